@@ -1,0 +1,1 @@
+"""The judges: arrays in, values out. No Redis, SQL or HTTP."""

@@ -1,0 +1,1 @@
+"""Batch scoring for text-to-speech."""

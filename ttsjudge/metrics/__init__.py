@@ -1,0 +1,1 @@
+"""Pure arithmetic on texts, signals and scores. No I/O."""

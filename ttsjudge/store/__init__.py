@@ -1,0 +1,1 @@
+"""The record: SQL tables and the content-addressed audio store."""
