@@ -9,15 +9,16 @@ import scipy.signal
 import soxr
 
 from ttsjudge.audio import Sound
-from ttsjudge.metrics.signal import Signal, measure
+from ttsjudge.metrics.signal import Signal, measure, syllable_spans
 from ttsjudge.models.base import RATE, Audio
 from ttsjudge.models.vad import Span, speech_spans
 from ttsjudge.protocols import Preparation
 
 _PEAK = 10 ** (-1 / 20)
 _TRIM_MARGIN = 800
+_MIN_UNHEARD, _UNHEARD_MARGIN = RATE // 4, RATE // 5
 _SINC_ZEROS, _SINC_ROLLOFF = 6, 0.99
-_FOR_SIGNAL = Preparation(steps=("gain",))
+_LEVELLED = Preparation(steps=("gain",))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class _Stages:
     def prepared(self, preparations: Collection[Preparation], with_signal: bool) -> Prepared:
         signal = None
         if with_signal:
-            signal = measure(self._sound.samples, self._sound.rate, self.audio(_FOR_SIGNAL), self.spans(_FOR_SIGNAL))
+            signal = measure(self._sound.samples, self._sound.rate, self.audio(_LEVELLED), self.spans(_LEVELLED))
         return Prepared({preparation: self.audio(preparation) for preparation in preparations}, signal)
 
     def audio(self, stage: Preparation) -> Audio:
@@ -59,7 +60,7 @@ class _Stages:
             elif stage.steps[-1] == "gain":
                 self._audio[stage] = _gain(self.audio(before))
             else:
-                self._audio[stage] = _trim(self.audio(before), self.spans(before))
+                self._audio[stage] = _trim(self.audio(before), self.spans(before), keep_whispers=before == _LEVELLED)
         return self._audio[stage]
 
     def spans(self, stage: Preparation) -> list[Span]:
@@ -97,5 +98,15 @@ def _gain(clip: Audio) -> Audio:
     return clip * np.float32(_PEAK / peak) if peak > 1e-9 else clip
 
 
-def _trim(clip: Audio, spans: Sequence[Span]) -> Audio:
-    return clip[max(0, spans[0][0] - _TRIM_MARGIN) : spans[-1][1] + _TRIM_MARGIN] if spans else clip
+def _trim(clip: Audio, spans: Sequence[Span], keep_whispers: bool) -> Audio:
+    """Silero can miss whispered or much quieter words, so a trim of levelled audio spares an end that has syllables."""
+    if not spans:
+        return clip
+    start, end = spans[0][0] - _TRIM_MARGIN, spans[-1][1] + _TRIM_MARGIN
+    if keep_whispers and max(start, len(clip) - end) >= _MIN_UNHEARD:
+        syllables = syllable_spans(clip)
+        if np.diff(syllables.clip(max=start)).sum() >= _MIN_UNHEARD:
+            start = syllables[0, 0] - _UNHEARD_MARGIN
+        if np.diff(syllables.clip(min=end)).sum() >= _MIN_UNHEARD:
+            end = syllables[-1, 1] + _UNHEARD_MARGIN
+    return clip[max(0, start) : end]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
@@ -60,6 +61,18 @@ def measure(samples: Samples, rate: int, levelled: Samples, spans: Sequence[tupl
     return signal
 
 
+def syllable_spans(clip: Samples) -> NDArray[np.intp]:
+    """Start and end samples of what swells and fades within half a second, as syllables do and noise does not."""
+    power = _power(clip)[0]
+    level = 10 * np.log10(power + power.max(axis=0) * 1e-8 + 1e-30)
+    floor = _slide(_slide(level).min(axis=-1)).max(axis=-1)
+    return runs(np.count_nonzero(level - floor > 10, axis=1) >= 2) * _FRAME
+
+
+def _slide(level: Floats) -> Floats:
+    return sliding_window_view(np.pad(level, ((8, 8), (0, 0)), mode="edge"), 17, axis=0)
+
+
 def _power(clip: Samples) -> tuple[Floats, Floats]:
     """Power by frame and band, and the spectrum summed over the frames."""
     window = np.hanning(_FRAME).astype(np.float32)
@@ -76,8 +89,8 @@ def _rise_db(bands: Floats) -> float | None:
         return None
     inner = bands[2:-2]
     smooth = inner[:-2] + inner[1:-1] + inner[2:]
-    # The floor, 80 dB under full scale, keeps a tone's leakage and rounding errors from counting as movement.
-    smooth += 3 * (_FRAME / 4) ** 2 * 1e-8
+    # The floor, 100 dB under full scale, keeps a tone's leakage and rounding errors from counting as movement.
+    smooth += 3 * (_FRAME / 4) ** 2 * 1e-10
     return float(10 * np.log10(smooth.max(axis=0) / np.median(smooth, axis=0)).max())
 
 
