@@ -23,12 +23,11 @@ def batched(
     budget_seconds: float,
     *extras: Sequence[Any],
     pad_seconds: float = 0,
-    max_padding: float = 1,
 ) -> list[Result]:
     """`run(batch, *extras of that batch)` over clips of like length, with the results in the order of `clips`.
 
     A batch costs its size times its longest clip, or times `pad_seconds` for a model that pads every clip that far.
-    At most the share `max_padding` of that is padding. A clip over the budget runs alone.
+    A clip over the budget runs alone.
     """
     results: dict[int, Result] = {}
     order = sorted(range(len(clips)), key=lambda index: -len(clips[index]))
@@ -36,9 +35,7 @@ def batched(
     while len(results) < len(clips):
         rest = order[len(results) :]
         width = max(len(clips[rest[0]]), pad_seconds * RATE, 1)
-        heard = np.cumsum([len(clips[index]) for index in rest[: int(budget // width)]])
-        size = np.count_nonzero(heard >= (1 - max_padding) * width * np.arange(1, len(heard) + 1))
-        group = rest[: max(size, 1)]
+        group = rest[: max(int(budget // width), 1)]
         try:
             outputs = run(*([column[index] for index in group] for column in (clips, *extras)))
         except torch.OutOfMemoryError:
@@ -73,3 +70,11 @@ def windowed_mean(
         np.average(list(islice(values, len(own))), axis=0, weights=[len(piece) for piece in own]) if own else None
         for own in pieces
     ]
+
+
+def batched_mean(
+    run: Callable[[list[Audio]], Sequence[Any]], clips: Sequence[Audio], min_samples: int, budget_seconds: float
+) -> list[Any | None]:
+    """`windowed_mean` for a `run` that takes one batch. A mean that is not finite is None too."""
+    means = windowed_mean(lambda pieces: batched(run, pieces, budget_seconds), clips, min_samples)
+    return [mean if mean is not None and np.isfinite(mean).all() else None for mean in means]
