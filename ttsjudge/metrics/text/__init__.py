@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ttsjudge.languages import UNSPACED, primary
 from ttsjudge.metrics.text.edits import Counts, Run, align, count
+from ttsjudge.metrics.text.fair import fair_tokens
 from ttsjudge.metrics.text.normalisers import normalisers
 from ttsjudge.protocols import TextRules
 
@@ -23,8 +24,11 @@ class TextScore:
 
 
 def score(text: str, transcript: str, rules: TextRules, lang: str) -> TextScore:
-    for_text, for_transcript = normalisers(rules, lang)
-    reference, hypothesis = for_text(text), for_transcript(transcript)
+    if rules == "default":
+        reference, hypothesis = fair_tokens(text, transcript, lang)
+    else:
+        for_text, for_transcript = normalisers(rules, lang)
+        reference, hypothesis = for_text(text), for_transcript(transcript)
     separator = "" if primary(lang) in UNSPACED else " "
     if not reference:
         return TextScore(None, None, [("ins", "", separator.join(hypothesis))] if hypothesis else [], [], hypothesis)

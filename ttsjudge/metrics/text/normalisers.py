@@ -4,15 +4,14 @@ import re
 import string
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 
-from num2words import num2words
 from opencc import OpenCC
 from zhon import hanzi
 
 from ttsjudge.languages import UNSPACED, primary
+from ttsjudge.metrics.text.spelling import by_num2words
 from ttsjudge.protocols import TextRules
 
 Step = Callable[[str], str]
@@ -124,15 +123,16 @@ def jiwer_words(text: str) -> list[str]:
 
 
 _MSBENCH_LOCALES = {"en": "en", "es": "es", "nl": "nl", "pt": "pt_BR"}
+_INT_DIGITS = 4300  # What int() takes. The benchmark leaves a number that it cannot spell as it stands.
 _MSBENCH_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 
 
 def msbench_numbers(locale: str, text: str) -> str:
     def spell(found: re.Match[str]) -> str:
         digits = found[0].replace(",", ".")
-        with suppress(Exception):  # The benchmark leaves whatever num2words cannot spell, for any reason.
-            return num2words(float(digits) if "." in digits else int(digits), lang=locale)
-        return found[0]
+        if "." in digits:
+            return by_num2words(float(digits), locale) or found[0]
+        return (len(digits) <= _INT_DIGITS and by_num2words(int(digits), locale)) or found[0]
 
     return _MSBENCH_NUMBER.sub(spell, text)
 
