@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, WhisperForConditionalGeneration
 from ttsjudge.catalog import JudgeSpec, Precision
 from ttsjudge.models.base import RATE, Audio, Recogniser, Transcript, Vector
 from ttsjudge.models.batching import WINDOW_SECONDS, batched, windowed_mean, windows
+from ttsjudge.models.transcripts import joined
 from ttsjudge.models.weights import fetch, strict_from_pretrained
 from ttsjudge.models.whisper_decoder import Decoder, Row
 from ttsjudge.models.whisper_draft import Draft, Tokenizer
@@ -22,6 +23,7 @@ SPELLINGS = {"jv": "jw", "nb": "no", "fil": "tl"}
 """Languages that Whisper knows by another tag."""
 _WINDOW = WINDOW_SECONDS * RATE
 _TOKENS_A_SECOND = 3.5
+_WEIGHTS = ("model.safetensors", "model.safetensors.index.json", "model-*.safetensors")
 
 
 class Whisper(Recogniser):
@@ -41,11 +43,8 @@ class Whisper(Recogniser):
         piece_drafts = [draft for own, draft in zip(pieces, drafts or [""] * len(clips), strict=True) for _ in own]
         run = partial(self._tokens, language=SPELLINGS.get(language, language), decoding=decoding)
         tokens = self._batched(run, [piece for own in pieces for piece in own], piece_drafts)
-        texts = (self.tokenizer.decode(own).strip() for own in tokens)
-        return [
-            Transcript(" ".join(filter(None, islice(texts, len(own)))), cut and len(clip) > _WINDOW)
-            for clip, own in zip(clips, pieces, strict=True)
-        ]
+        texts = joined([self.tokenizer.decode(own) for own in tokens], pieces)
+        return [Transcript(text, cut and len(clip) > _WINDOW) for clip, text in zip(clips, texts, strict=True)]
 
     @torch.inference_mode()
     def features(self, clips: Sequence[Audio]) -> list[Vector]:
@@ -129,7 +128,7 @@ class _StockTokenizer:
 
 
 def load(spec: JudgeSpec, device: str, precision: Precision) -> Whisper:
-    folder = fetch(spec, ["*config.json", "*token*.json", "vocab.json", "merges.txt", "model.safetensors"])
+    folder = fetch(spec, ["*config.json", "*token*.json", "vocab.json", "merges.txt", *_WEIGHTS])
     model = strict_from_pretrained(WhisperForConditionalGeneration, folder, dtype=getattr(torch, precision))
     if not hasattr(model.generation_config, "is_multilingual"):
         raise ValueError("its generation_config.json, which names the language and task tokens, is missing or too old")

@@ -15,7 +15,7 @@ from torch.nn import functional
 from ttsjudge.models.whisper_encoder import Block
 from ttsjudge.models.whisper_kernels import linear
 
-_MAX_GUESSES = 32
+_MAX_GUESSES = 16
 _FOLD_BELOW = 48
 """Tokens a row up to which folding is the cheaper cross-attention. See `_Block.listen_folded`."""
 

@@ -7,7 +7,7 @@ from typing import Protocol
 _ANCHOR = range(12, 2, -1)
 """How many of the last letters heard must be found in the text: the more, the surer."""
 _LETTER = re.compile(r"[^\W_]")
-_REPEAT = 4
+_REPEAT = 6
 """A transcript that repeats this many of its own tokens is taken to be looping."""
 
 
@@ -29,8 +29,8 @@ class Draft:
         """At most `limit` tokens that may follow `tokens`."""
         if not limit:
             return []
-        rest = self._rest(self.tokenizer.decode(tokens))
-        return (self.tokenizer.encode(rest[: 12 * limit]) if rest else _loop(tokens, limit))[:limit]
+        guess = _loop(tokens, limit) or self.tokenizer.encode(self._rest(self.tokenizer.decode(tokens))[: 12 * limit])
+        return guess[:limit]
 
     def _rest(self, heard: str) -> str:
         """The text that follows what was heard, or nothing while the two disagree."""
