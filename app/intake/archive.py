@@ -65,9 +65,8 @@ class Archive:
     def __init__(self, zipped: zipfile.ZipFile, lang: str) -> None:
         self._zip = zipped
         self.files: dict[str, zipfile.ZipInfo] = {}
-        problems, page = Problems(), code_pages(lang)[1]
-        for info in zipped.infolist():
-            name = _name(info, page)
+        problems, infos = Problems(), zipped.infolist()
+        for info, name in zip(infos, _names(infos, code_pages(lang)[1]), strict=True):
             path = inner_path(name)
             if not path or name.endswith(("/", "\\")) or _LITTER.search(path):
                 continue
@@ -142,10 +141,21 @@ def _diagnosis(start: bytes) -> str:
     return f"The upload is not a zip{kind}."
 
 
-def _name(info: zipfile.ZipInfo, page: str) -> str:
-    """Without the flag zipfile assumes cp437, but Linux and macOS write UTF-8 and Windows its own code page."""
-    if not info.flag_bits & _UTF8_NAME and not info.filename.isascii() and info.filename == info.orig_filename:
-        for encoding in ("utf-8", page):
-            with suppress(UnicodeError):
-                return info.filename.encode("cp437").decode(encoding)
-    return info.filename
+def _names(infos: list[zipfile.ZipInfo], page: str) -> Iterator[str]:
+    """Without the flag zipfile assumes cp437, but Linux and macOS write UTF-8 and Windows its own code page.
+
+    A short name in a code page can be valid UTF-8 by chance, so the zip's other names decide which is tried first.
+    """
+
+    def recoded(info: zipfile.ZipInfo, encoding: str) -> str:
+        with suppress(UnicodeError):
+            return info.filename.encode("cp437").decode(encoding)
+        return ""
+
+    def unflagged(info: zipfile.ZipInfo) -> bool:
+        return not (info.flag_bits & _UTF8_NAME or info.filename.isascii()) and info.filename == info.orig_filename
+
+    votes = sum(1 if recoded(info, "utf-8") else -1 for info in filter(unflagged, infos))
+    first, second = ("utf-8", page) if votes > 0 else (page, "utf-8")
+    for info in infos:
+        yield (unflagged(info) and (recoded(info, first) or recoded(info, second))) or info.filename

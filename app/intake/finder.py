@@ -3,13 +3,13 @@
 import posixpath
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
-from ttsjudge.app.intake.names import clean_path, inner_path, is_audio, relative, stem
+from ttsjudge.app.intake.names import clean_path, inner_path, is_audio, parent_name, relative, stem
 
 Matches = dict[str, dict[str, list[str]]]
 """For each folder, for each id, the files there that are named after it."""
@@ -29,7 +29,25 @@ class Finder:
         path = clean_path(written)
         return next((at for at in (clean_path(posixpath.join(self.home, path)), path) if at in self.files), None)
 
-    def by_ending(self, written: str) -> list[str]:
+    def resolve(self, paths: Collection[str]) -> dict[str, list[str]]:
+        """The files that each path may mean.
+
+        A file in a folder of another name is only a guess. It is dropped if the folder that the path names is
+        known to be present, or if another path claims the file too.
+        """
+        found = {path: [exact] if (exact := self.exact(path)) else self._ending_like(path) for path in paths}
+        single = {path: files[0] for path, files in found.items() if len(files) == 1}
+        claims = Counter(single.values())
+        present = {parent_name(path) for path, file in single.items() if parent_name(path) == parent_name(file)}
+        for path, file in single.items():
+            if not self.exact(path):
+                moved = parent_name(path) not in ("", parent_name(file))
+                contested = claims[file] > 1 and (moved or not self._agrees(path, file))
+                if contested or (moved and parent_name(path) in present):
+                    found[path] = []
+        return found
+
+    def _ending_like(self, written: str) -> list[str]:
         """The files, five at most, that share the longest ending with a path, in whole names and in any case."""
         wanted = _backwards(inner_path(written))
         at = bisect_left(self._by_ending, wanted, key=_backwards)
@@ -43,9 +61,9 @@ class Finder:
         )
         if inner_path(written) != clean_path(written):
             return found  # It was written for another disk, so its first folders say nothing.
-        return [path for path in found if self.agrees(written, path)]
+        return [path for path in found if self._agrees(written, path)]
 
-    def agrees(self, written: str, path: str) -> bool:
+    def _agrees(self, written: str, path: str) -> bool:
         """Whether one is an ending of the other, so that no folder's name contradicts the match."""
         wanted = _backwards(inner_path(written))
         return _backwards(path).startswith(wanted) or wanted.startswith(_backwards(relative(path, self.home)))

@@ -39,7 +39,7 @@ def read_records(
     required = [("utt", "audio"), "text"] if needs_text else [("utt", "audio")]
     if table := read_table(text, required, problems, aliases=_ALIASES, source=source):
         return table
-    first_separators = Counter(found[1] or "|" for line in head if (found := re.search(r"\||(\t)(?=\s*[^|\s])", line)))
+    first_separators = Counter(filter(None, map(_first_separator, head)))
     if not first_separators:
         return None
     return _seed_lines(text, first_separators.most_common(1)[0][0], source, problems, notes)
@@ -53,6 +53,12 @@ def read_kaldi(text: str, source: str, column: str, problems: Problems) -> Itera
             problems.add(f"{source} line {number}: {quoted(value)} is a command, and none is run. Give a file's path.")
         else:
             yield Record(number, {"utt": utt, column: value})
+
+
+def _first_separator(line: str) -> str:
+    """A tab counts only between fields, not as the padding of one."""
+    first, pipe, _ = line.partition("|")
+    return "\t" if "\t" in first.strip() else pipe
 
 
 def _filled_lines(text: str) -> Iterator[tuple[int, str]]:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 
 from ttsjudge.app.intake.finder import Finder, Matches, folders_called, named_after
 from ttsjudge.app.intake.manifest import Manifest
-from ttsjudge.app.intake.names import inner_path, is_audio, relative, stem, within
+from ttsjudge.app.intake.names import is_audio, parent_name, relative, stem, within
 from ttsjudge.app.intake.problems import Problems, listed, quoted
 from ttsjudge.batch import Slot
 
@@ -41,7 +41,7 @@ class Layout:
     def follow(self, slot: Slot, *, required: bool = True) -> None:
         """Take the files that the manifest names for a part other than the clip."""
         written = self._written(slot)
-        found = self._resolve(set(written.values()))
+        found = self._finder.resolve(set(written.values()))
         lost: dict[str, list[int]] = defaultdict(list)
         for utt, path in written.items():
             files = found[path]
@@ -79,7 +79,7 @@ class Layout:
         if folder:
             folders = folders_called(folder, self._audio, self._finder.home)
             if len(folders) != 1:
-                held = listed(folders or sorted(self._roles) or ["no audio"], 20)
+                held = _folders(folders or self._roles) or "no audio"
                 fault = "could be any of" if folders else "is no folder of audio in the zip, which has"
                 self._problems.add(f"{option} {quoted(folder)} {fault} {held}.")
                 return
@@ -88,7 +88,7 @@ class Layout:
             paths = self._unclaimed(slot)
         written = {utt: path for utt, path in self._written("clip").items() if utt not in self.chosen[slot]}
         eligible = set(paths) if written else set()
-        found = self._resolve(set(written.values()), Finder(eligible, folders[0]) if folder else None)
+        found = (Finder(eligible, folders[0]) if folder else self._finder).resolve(set(written.values()))
         for utt, path in written.items():
             files = [file for file in found[path] if file in eligible or file == self._finder.exact(path)]
             if len(files) > 1:
@@ -117,23 +117,12 @@ class Layout:
         entries = self._manifest.entries.items()
         return {utt: entry.paths[slot] for utt, entry in entries if slot in entry.paths and utt in self._ids}
 
-    def _resolve(self, paths: Collection[str], finder: Finder | None = None) -> dict[str, list[str]]:
-        """The files that each path may mean. One that another path also claims is not given to a doubtful match."""
-        finder = finder or self._finder
-        found = {path: [exact] if (exact := finder.exact(path)) else finder.by_ending(path) for path in paths}
-        claims = Counter(files[0] for files in found.values() if len(files) == 1)
-        for path, files in found.items():
-            if len(files) == 1 and claims[files[0]] > 1 and not (finder.exact(path) or finder.agrees(path, files[0])):
-                files.clear()
-        return found
-
     def _may_be_clip(self, written: str, path: str) -> bool:
         """Whether a file shares only its name with a reference, and that name is a row's: `out/u1.wav` must not
         answer for a lost `prompt-wavs/u1.wav`."""
         if self._finder.exact(written) or self._roles.get(posixpath.dirname(path)):
             return False
-        ours, theirs = (name.casefold().split("/")[-2:] for name in (inner_path(written), path))
-        return ours != theirs and stem(posixpath.basename(path)) in self._ids
+        return parent_name(written) != parent_name(path) and stem(posixpath.basename(path)) in self._ids
 
     def _role(self, folder: str, start: str | None = None) -> str | None:
         """The part that a folder's name reserves it for. Names down to `start`, the manifest's folder, do not count."""
@@ -156,17 +145,15 @@ class Layout:
     def _merge(self, matches: Matches, slot: Slot, remedy: str) -> dict[str, str]:
         """One file for each id. Folders may share the rows out between them, but not compete for one."""
         holders = Counter(utt for found in matches.values() for utt in found)
-        rivals = [f"{folder or '.'}/" for folder, found in matches.items() if any(holders[utt] > 1 for utt in found)]
+        rivals = [folder for folder, found in matches.items() if any(holders[utt] > 1 for utt in found)]
         if rivals:
-            self._problems.add(f"Several folders could hold the {_WORDS[slot]}s: {listed(rivals, 20)}. {remedy}")
+            self._problems.add(f"Several folders could hold the {_WORDS[slot]}s: {_folders(rivals)}. {remedy}")
         merged = {utt: files for found in matches.values() for utt, files in found.items()}
         for utt, files in merged.items():
             if len(files) > 1:
                 self._problems.add(f"The {_WORDS[slot]} of {quoted(utt)} could be any of {listed(files)}. Keep one.")
         if len(matches) > 1:
-            self._notes.append(
-                f"The {_WORDS[slot]}s came from several folders: {listed([f'{at or chr(46)}/' for at in matches])}."
-            )
+            self._notes.append(f"The {_WORDS[slot]}s came from several folders: {_folders(matches)}.")
         return {utt: files[0] for utt, files in merged.items()}
 
     def _nothing_matches(self, slot: Slot, paths: list[str], written: Mapping[str, str], option: str) -> str:
@@ -180,6 +167,10 @@ class Layout:
                 f"Add the {_WORDS[slot]}s, or name their folder with {option}."
             )
         return f"{start}, found no audio file, only {listed(self._finder.files, 3) or 'an empty zip'}."
+
+
+def _folders(folders: Collection[str]) -> str:
+    return listed([f"{folder or '.'}/" for folder in sorted(folders)], 10)
 
 
 def _count(matches: Matches) -> int:

@@ -57,9 +57,10 @@ class ManifestReader:
         if not path:
             return manifest
         text, name = self._text(path), manifest.name
+        needs_text = not self.optional or name.lower().endswith(".lst")  # Or `u1|File` would pass for a header.
         if name.lower() == "text":
             manifest.entries = self._entries(self._kaldi(manifest, text), name)
-        elif records := read_records(text, name, self.problems, self.notes, needs_text=not self.optional):
+        elif records := read_records(text, name, self.problems, self.notes, needs_text=needs_text):
             manifest.entries = self._entries(records, name)
         elif self.optional and not sure:
             self.notes.append(f"{quoted(path)} was not read: it has no column of ids.")
@@ -141,7 +142,7 @@ class ManifestReader:
                 self.problems.add(f"{where}: the id {quoted(entry.utt)} is repeated from line {first.line}.")
             columns.update(extra := entry.fields.get("columns", ()))
             cells += len(extra)
-            if len(columns) > MOST_COLUMNS or cells > MOST_CELLS:
+            if len(columns) > MOST_COLUMNS or len(record.cells) > 2 * MOST_COLUMNS or cells > MOST_CELLS:
                 raise TooLarge(
                     f"{where}: past the limit of {MOST_COLUMNS} extra columns with {MOST_CELLS:,} values in all. "
                     "Keep only the columns that should slice the report."

@@ -29,6 +29,10 @@ def stem(path: str) -> str:
     return _SUFFIXES.sub("", path)
 
 
+def parent_name(path: str) -> str:
+    return posixpath.basename(posixpath.dirname(inner_path(path))).casefold()
+
+
 def within(path: str, folder: str) -> bool:
     return not folder or f"{path}/".startswith(f"{folder}/")
 

@@ -3,15 +3,17 @@
 import csv
 import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
-from ttsjudge.app.intake.problems import Problems, quoted
+from ttsjudge.app.intake.problems import Problems, listed, quoted
 from ttsjudge.app.intake.text import LINE_CHARS, lines
+from ttsjudge.errors import TooLarge
 
 _TITLE_LINES = 30
-_DELIMITERS = "\t|;,"
+_MOST_COLUMNS = 1000
 
 
 @dataclass(slots=True)
@@ -53,70 +55,75 @@ def read_table(
     """
     wanted = [{names} if isinstance(names, str) else set(names) for names in required]
     for number, line in enumerate(islice(lines(text), _TITLE_LINES), 1):
-        for delimiter in "\t|" if re.search(r"\S\s*\||\w\t+\w", line) else _DELIMITERS:
+        for delimiter in "|\t" if "|" in line else "\t;,":
             headings = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
             names = column_names(headings, aliases or {})
             if all(choices.intersection(names) for choices in wanted):
                 # Scripts write tabs and pipes with no quoting; a writer that quotes there shows it in the header.
                 quoting = delimiter in ",;" or '"' in line
-                where = f"{source} line".lstrip()
-                return _records(
-                    _rows(text, number, delimiter, quoting, where, problems), names, number, where, problems, delimiter
-                )
+                body = _Body(text, number, delimiter, quoting, f"{source} line".lstrip(), problems)
+                return body.records([heading.strip() for heading in headings], names)
     return None
 
 
-def _rows(
-    text: str, header_line: int, delimiter: str, quoting: bool, where: str, problems: Problems
-) -> Iterator[tuple[int, list[str]]]:
-    """The cells of each row below the header, with the line on which it starts."""
-    chars = 0
+@dataclass
+class _Body:
+    """What lies below a header."""
 
-    def bounded() -> Iterator[str]:
-        nonlocal chars
-        for line in islice(lines(text), header_line, None):
-            if (chars := chars + len(line)) > LINE_CHARS:
+    text: str
+    header_line: int
+    delimiter: str
+    quoting: bool
+    where: str
+    problems: Problems
+    _row_chars: int = 0
+
+    def records(self, headings: list[str], names: list[str]) -> Iterator[Record]:
+        while not names[-1]:
+            names.pop()
+        if len(names) > _MOST_COLUMNS:
+            raise TooLarge(f"{self.where} {self.header_line}: past the limit of {_MOST_COLUMNS:,} columns.")
+        named = Counter(filter(None, names))  # A column with no name before the others is a row index.
+        if repeated := [name for name, count in named.items() if count > 1]:
+            self.problems.add(f"{self.where} {self.header_line}: the header repeats {listed(repeated)}. Rename one.")
+        for number, cells in self._rows():
+            if any(cells[len(names) :]):
+                self.problems.add(
+                    f"{self.where} {number}: {len(cells)} cells under a header of {len(names)}. "
+                    f"Quote a cell that holds {quoted(self.delimiter)}, or take that character out."
+                )
+            elif any(cells) and cells != headings:  # Files joined with `cat` repeat their header.
+                filled = zip_longest(names, cells[: len(names)], fillvalue="")
+                yield Record(number, {name: cell for name, cell in filled if name}, self.delimiter == ";")
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        """The cells of each row, with the line on which it starts."""
+        reader = csv.reader(
+            self._lines(),
+            delimiter=self.delimiter,
+            quoting=csv.QUOTE_MINIMAL if self.quoting else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,  # Or else one open quote would swallow the rows after it.
+        )
+        while True:
+            self._row_chars, number = 0, self.header_line + reader.line_num + 1
+            try:
+                yield number, [cell.strip() for cell in next(reader)]
+            except StopIteration:
+                return
+            except csv.Error:
+                self.problems.add(
+                    f"{self.where} {number}: a cell is too long, or its quotes do not close at its end. "
+                    'Inside a quoted cell, write " as "".'
+                )
+
+    def _lines(self) -> Iterator[str]:
+        padded_quote = re.compile(rf'(?<!")((?:"")*") +(?=[{self.delimiter}\r\n]|\Z)')
+        for line in islice(lines(self.text), self.header_line, None):
+            self._row_chars += len(line)
+            if self._row_chars > LINE_CHARS:
                 raise csv.Error
-            yield line
-
-    style = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
-    reader = csv.reader(bounded(), delimiter=delimiter, quoting=style, skipinitialspace=True, strict=True)
-    while True:
-        chars, number = 0, header_line + reader.line_num + 1
-        try:
-            yield number, [cell.strip() for cell in next(reader)]
-        except StopIteration:
-            return
-        except csv.Error:
-            problems.add(
-                f"{where} {number}: a cell is too long, or its quotes do not close at its end. "
-                'Inside a quoted cell, write " as "".'
-            )
-
-
-def _records(
-    rows: Iterable[tuple[int, list[str]]],
-    names: list[str],
-    header_line: int,
-    where: str,
-    problems: Problems,
-    delimiter: str,
-) -> Iterator[Record]:
-    while not names[-1]:
-        names.pop()
-    named = [name for name in names if name]  # A column with no name before the others is a row index.
-    if len(set(named)) < len(named):
-        repeated = next(a for a, b in zip(sorted(named), sorted(named)[1:], strict=False) if a == b)
-        problems.add(f"{where} {header_line}: two columns are called {quoted(repeated)}. Rename one.")
-    for number, cells in rows:
-        if any(cells[len(names) :]):
-            problems.add(
-                f"{where} {number}: {len(cells)} cells under a header of {len(names)}. "
-                f"Quote a cell that holds {quoted(delimiter)}, or take that character out."
-            )
-        elif any(cells) and not (column_name(cells[0]) == names[0] and list(map(column_name, cells)) == names):
-            filled = dict.fromkeys(named, "") | {name: cell for name, cell in zip(names, cells, strict=False) if name}
-            yield Record(number, filled, delimiter == ";")
+            yield padded_quote.sub(r"\1", line) if self.quoting else line
 
 
 def parse_number(cell: str, decimal_comma: bool = False) -> float:
