@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
-from math import inf, sqrt
+from math import inf, isinf, sqrt
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
 from ttsjudge.protocols import Resampling
 from ttsjudge.schemas import Estimate
@@ -29,7 +29,7 @@ _POOLS = 2000
 """More units than this are dealt at random into this many pools, which bounds the time and memory of a resampling."""
 _LONGEST_ARM = 2.6
 """In multiples of Student's t. A resample that misses every error has no variance, and so an infinite t."""
-_CHUNK = 50
+_CHUNK = 100_000
 
 
 class Series(NamedTuple):
@@ -60,10 +60,28 @@ def student(df: float, level: float = 1 - TAIL) -> float:
 
 
 def clipped(value: float, ci: tuple[float, float] | None, n: int, bounds: Bounds = UNBOUNDED) -> Estimate:
-    """An estimate whose interval keeps within the bounds and holds its value."""
+    """An estimate whose interval keeps within the bounds and holds its value. An endless one is no interval."""
     if ci is not None:
         ci = min(max(ci[0], bounds[0]), value), max(min(ci[1], bounds[1]), value)
-    return Estimate(value=value, ci=ci, n=n)
+    return Estimate(value=value, ci=None if ci is None or isinf(ci[1] - ci[0]) else ci, n=n)
+
+
+def exact_share(hits: float, trials: float) -> tuple[float, float]:
+    """Clopper and Pearson's interval for a share of independent trials."""
+    low = betaincinv(hits, trials - hits + 1, TAIL) if hits > 0 else 0
+    high = betaincinv(hits + 1, trials - hits, 1 - TAIL) if hits < trials else 1
+    return float(low), float(high)
+
+
+def quantile_interval(values: Floats, q: float, share_error: float, df: int) -> tuple[float, float]:
+    """Woodruff's interval: that of the share of values below the quantile, read back through their distribution.
+
+    `share_error` is that share's standard error. An end is infinite if the whole sample could lie on one side.
+    """
+    n = len(values)
+    independent = n if not share_error else min(n, q * (1 - q) / (share_error * student(df) / student(n - 1)) ** 2)
+    low, high = np.quantile(values, exact_share(q * independent, independent), method="weibull")
+    return float(low) if (1 - q) ** n <= TAIL else -inf, float(high) if q**n <= TAIL else inf
 
 
 @lru_cache(maxsize=6)
@@ -84,9 +102,9 @@ def _halves(units: int, resampling: Resampling) -> Weights:
     return np.random.default_rng(resampling.seed).integers(0, 2, (resampling.resamples, units), np.uint8)
 
 
-def chunks(weights: Weights) -> list[Weights]:
-    """Views of a few resamples each, small enough to stay in the processor's cache as floats."""
-    step = _CHUNK * max(1, _POOLS // weights.shape[1])
+def chunks(weights: Weights, width: int = 0) -> list[Weights]:
+    """Views of a few resamples each, small enough to stay in the processor's cache as rows of `width` floats."""
+    step = max(1, _CHUNK // max(width, weights.shape[1]))
     return [weights[start : start + step] for start in range(0, len(weights), step)]
 
 
@@ -138,6 +156,10 @@ class Sample:
         error = sqrt((residuals**2 * sizes / (sizes - 1)).sum()) / total
         return float(error) if error > 1e-12 * np.abs(num).sum() / total else 0.0
 
+    def share_error(self, values: Floats, q: float) -> float:
+        """The standard error of the share of `values`, which lie in this sample's order, up to their quantile."""
+        return self.error((values <= np.quantile(values, q)).astype(float))
+
     def interval(self, value: float) -> tuple[float, float]:
         error, t = self.error(), student(self.df)
         if self.units < ENOUGH or not error:
@@ -166,10 +188,9 @@ class Sample:
         return _ratios(_halves(sum(self._pools), self._resampling), self._pooled(self.num, self.den))
 
     def half_quantiles(self, values: Floats, q: float) -> Floats:
-        """A quantile of `values`, which lie in this sample's order, in the same resamples."""
+        """A quantile of `values` in the same resamples, read from a grid of the ranks that it can reach."""
         ordered = np.sort(values)
-        share_error = self.error((values <= np.quantile(ordered, q)).astype(float))
-        reach = 5 * max(share_error, sqrt(q * (1 - q) / self.n), 2 / self.n)
+        reach = 5 * max(self.share_error(values, q), sqrt(q * (1 - q) / self.n), 2 / self.n)
         ranks = np.linspace(max(q - reach, 0), min(q + reach, 1), 96) * (self.n - 1)
         grid = np.unique(ordered[ranks.round().astype(int)])
         pools, steps = sum(self._pools), len(grid) + 1
@@ -225,16 +246,15 @@ class Design:
             return Estimate(value=value, ci=None, n=sample.n)
         low, high = sample.interval(value)
         if low == high and series.counts:
-            # A perfect run shows no spread: the exact binomial bound for an event not seen in this many trials.
-            unseen = 1 - TAIL ** (1 / max(sample.den.sum(), 1))
+            unseen = exact_share(0, sample.den.sum())[1]  # A perfect run shows no spread, yet proves no perfection.
             low, high = value - unseen, value + unseen
         return clipped(value, (low, high), sample.n, series.bounds)
 
     def quantile(self, values: ArrayLike, q: float) -> Estimate:
-        """The `q` quantile of the values that are not NaN."""
+        """The `q` quantile of the values that are not NaN. An interval takes 6 for a median and 72 for a p95."""
         column = np.asarray(values, float)
         sample = Sample(self, Series(column, np.ones(len(column))))
         if not sample.n:
             return Estimate(value=None, ci=None, n=0)
-        ci = ends(sample.half_quantiles(sample.num, q)) if sample.df > 0 else None
+        ci = quantile_interval(sample.num, q, sample.share_error(sample.num, q), sample.df) if sample.df > 0 else None
         return clipped(float(np.quantile(sample.num, q)), ci, sample.n)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ttsjudge.metrics.bootstrap import STANDARD, Design, Floats, Indices, Series, clipped, student
+from ttsjudge.metrics.bootstrap import STANDARD, Design, Floats, Indices, Series, clipped, quantile_interval, student
 from ttsjudge.protocols import Resampling
 from ttsjudge.schemas import Estimate
 
 _PAIRS = 5000
+_COSINE = (-1.0, 1.0)
 
 
 class Floor(NamedTuple):
@@ -33,11 +34,9 @@ def impostor_floor(embeddings: ArrayLike, resampling: Resampling = STANDARD) -> 
     mean, p95 = float(cosines.mean()), float(np.quantile(cosines, 0.95))
     if n < 4:
         return Floor(clipped(mean, None, n), clipped(p95, None, n))
-    arm = _arm(cosines, pairs, n)
-    # Woodruff's interval: that of the share of pairs above the quantile, read back through the distribution.
-    share_arm = _arm((cosines > p95).astype(float), pairs, n)
-    low, high = np.quantile(cosines, np.clip([0.95 - share_arm, 0.95 + share_arm], 0, 1))
-    return Floor(clipped(mean, (mean - arm, mean + arm), n, (-1, 1)), clipped(p95, (float(low), float(high)), n))
+    arm = student(n - 1) * _error(cosines, pairs, n)
+    p95_ci = quantile_interval(cosines, 0.95, _error((cosines <= p95).astype(float), pairs, n), n - 1)
+    return Floor(clipped(mean, (mean - arm, mean + arm), n, _COSINE), clipped(p95, p95_ci, n, _COSINE))
 
 
 def _pairs(n: int, seed: int) -> Indices:
@@ -52,13 +51,13 @@ def _pairs(n: int, seed: int) -> Indices:
     return np.array(list(found)[:_PAIRS])
 
 
-def _arm(values: Floats, pairs: Indices, n: int) -> float:
-    """Half the interval of a mean over pairs, in which any two pairs that share a speaker may be correlated."""
+def _error(values: Floats, pairs: Indices, n: int) -> float:
+    """The standard error of a mean over pairs, in which any two pairs that share a speaker may be correlated."""
     residuals = values - values.mean()
     alone = (residuals**2).sum()
     shared = (np.bincount(pairs.ravel(), np.repeat(residuals, 2)) ** 2).sum() - alone
     unbiased = shared * n * (n - 1) / ((n - 2) * (n - 3))
-    return student(n - 1) * sqrt(max(unbiased, alone)) / len(values)
+    return sqrt(max(unbiased, alone)) / len(values)
 
 
 def rescaled(design: Design, sim: Series, topline: Series, floor: Floor) -> Estimate:
