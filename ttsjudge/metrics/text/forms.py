@@ -21,16 +21,14 @@ from ttsjudge.metrics.text.spelling import Speller
 
 Reading = tuple[str, ...]
 
-_MOST_READINGS = 2000
+_READING_ROOM = 15_000
+"""A form's readings times its length in characters."""
 _JOINED = re.compile(r"[-.](?:(?<=-)\w| ?\w\b)")
 """A hyphenated word, or initials."""
 _SAID_ALONE = ("km", "kg", "cm", "mph", "lb", "lbs", "oz", "км", "кг")
 """Units that are plain enough with no digits before them."""
-_ROMAN = {
-    numeral: number
-    for number in range(2, 40)
-    if len(numeral := "x" * (number // 10) + ["", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix"][number % 10]) > 1
-}
+_ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_ROMAN = {"x" * (number // 10) + _ROMAN_UNITS[number % 10]: number for number in range(2, 40) if number not in (5, 10)}
 
 
 class Form(NamedTuple):
@@ -48,7 +46,9 @@ class Forms:
         language, cldr = primary(lang), Cldr(lang)
         brief, thorough = Speller(lang, thorough=False), Speller(lang, thorough=True)
         self._lexicon = lexicon = brief.lexicon
-        self._language, self._normaliser = language, normalisers("default", lang)[0]
+        self._normaliser = normalisers("default", lang)[0]
+        self._bare_ordinals = BARE_ORDINALS.fullmatch(language)
+        self._dotted_ordinals = DOTTED_ORDINALS.fullmatch(language)
         self._month_first = lang in ("en", "en-US")
         self._units = units = self._unit_phrases(cldr)
         self._brief, self._thorough = Reader(brief, cldr, units), Reader(thorough, cldr, units)
@@ -63,8 +63,8 @@ class Forms:
         self._month_after = regex.compile(rf"\.? (?:de |of )?{months}{END}")
         self._pattern = grammar(language, lexicon, cldr.decimal_comma, units, self._symbols, self._short_words)
         self._signs = re.compile(f"[0-9{VULGAR}{re.escape(''.join(self._symbols))}]")
-        self.usual = lru_cache(maxsize=8192)(self._usual)
-        self.readings = lru_cache(maxsize=1024)(self._readings)
+        self.usual = lru_cache(maxsize=4096)(self._usual)
+        self.readings = lru_cache(maxsize=512)(self._readings)
 
     def has_signs(self, text: str) -> bool:
         """Digits or symbols."""
@@ -87,7 +87,8 @@ class Forms:
         return tuple(self._normaliser(next(form.read(self._brief, *form.arguments))))
 
     def _readings(self, form: Form) -> list[Reading]:
-        phrases = dict.fromkeys(islice(form.read(self._thorough, *form.arguments), _MOST_READINGS))
+        most = _READING_ROOM // len(form.written)
+        phrases = dict.fromkeys(islice(form.read(self._thorough, *form.arguments), most))
         return list(dict.fromkeys([self.usual(form), *(tuple(self._normaliser(phrase)) for phrase in phrases)]))
 
     def _unit_phrases(self, cldr: Cldr) -> dict[str, list[str]]:
@@ -163,7 +164,7 @@ class Forms:
             ordinal = self._lexicon.day_before_month
         elif len(whole) <= 2 and self._month_before.match(text, start):
             ordinal = self._lexicon.day_after_month
-        elif self._language in BARE_ORDINALS or (self._language in DOTTED_ORDINALS and text[end : end + 1] == "."):
+        elif self._bare_ordinals or (self._dotted_ordinals and text.startswith(".", end)):
             ordinal = "{nth}"
         around = text[max(start - 2, 0) : start] + "#" + text[end : end + 2]
         quantity = Quantity(

@@ -33,6 +33,7 @@ class Lexicon:
     """1,500 or 1,520 as so many hundreds, `high`, and the rest, `low`."""
     pairs: str = ""
     """A bare 120 or 1905, read in two halves."""
+    years_by_digit: bool = False
     one: str = ""
     """Before a unit."""
     point: str = ""
@@ -77,9 +78,9 @@ def _scales(thousands: str, millions: str, billions: str = "", trillions: str = 
     return {word: 3 * power for power, group in enumerate(groups, 1) for word in group.split()}
 
 
-DOTTED_ORDINALS = frozenset(["bs", "cs", "da", "de", "et", "fi", "fo", "hr", "hu", "is", "lv", "nb", "nn", "no", "pl", "sk", "sl", "sr", "tr"])
+DOTTED_ORDINALS = re.compile("bs|cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|pl|sk|sl|sr|tr")
 """Languages that write an ordinal as `3.`"""
-BARE_ORDINALS = frozenset(["ar", "be", "bg", "cs", "el", "he", "kk", "ky", "lt", "mk", "pl", "ru", "sk", "uk"])
+BARE_ORDINALS = re.compile("ar|be|bg|cs|el|he|kk|ky|lt|mk|pl|ru|sk|uk")
 """Languages in which a bare `3` is often an ordinal."""
 SHORT_SCALES = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9}
 """After a currency sign, as in $5m."""
@@ -311,7 +312,7 @@ _RUSSIAN = Lexicon(
     ),
 )
 _KYRGYZ = Lexicon(
-    variants=((r"\bбир (?=жүз|миң)", ""), (r"\bбир (?=жүз)", ""), (r"^бир (?=миң)", "")),
+    variants=((r"\bбир (?=жүз)", ""), (r"^бир (?=миң)", "")),
     decimals={1: "{whole} бүтүн ондон {part}", 2: "{whole} бүтүн жүздөн {part}", 3: "{whole} бүтүн миңден {part}"},
     point="бүтүн;үтүр;чекит",
     and_a_half="{whole} жарым",
@@ -321,7 +322,7 @@ _KYRGYZ = Lexicon(
     abbreviations=_table("млн=миллион,млрд=миллиард,жб=жана башка;жана башкалар"),
 )
 _KAZAKH = Lexicon(
-    variants=((r"\bбір (?=жүз|мың)", ""), (r"^(?=жүз|мың)", "бір ")),
+    variants=((r"\bбір (?=жүз)", ""), (r"^(?=жүз|мың)", "бір ")),
     decimals={1: "{whole} бүтін оннан {part}", 2: "{whole} бүтін жүзден {part}", 3: "{whole} бүтін мыңнан {part}"},
     point="бүтін;үтір",
     and_a_half="{whole} жарым",
@@ -336,6 +337,7 @@ _CHINESE = Lexicon(
         (r"^(.[百千万][^零十])(?:(?<=百.)十|(?<=千.)百|(?<=万.)千)$", r"\1"),
     ),
     digit_variants=(("一", "幺"),),
+    years_by_digit=True,
     point="点",
     minus="负;零下",
     fraction="{d}分之{n}",
@@ -355,6 +357,7 @@ _CHINESE = Lexicon(
 _JAPANESE = Lexicon(
     variants=((r"^〇$", "ゼロ"), (r"^〇$", "零")),
     digit_variants=(("〇", "ゼロ"), ("〇", "零")),
+    years_by_digit=True,
     point="点",
     fraction="{d}分の{n}",
     scales={"万": 4, "億": 8},

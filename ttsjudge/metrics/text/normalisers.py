@@ -149,6 +149,7 @@ def normalisers(rules: TextRules, lang: str) -> tuple[Normaliser, Normaliser]:
     language = primary(lang)
     unspaced = language in UNSPACED
     steps: list[Step]
+    split: Callable[[str], list[str]]
     if rules == "default":
         casing = [turkish_case] if language in ("tr", "az") else []
         script = [simplify, one_chinese_zero] if language in ("zh", "yue") else []

@@ -19,9 +19,16 @@ Kind = Literal["cardinal", "ordinal", "year"]
 LONGEST = 15
 """Digits. A longer number is only read digit by digit."""
 
+_LONGEST_CODE = 100
+"""Digits. A longer string has one reading."""
+
 _RBNF_NAMES = {"nb": "no", "tl": "fil", "pt-PT": "pt_PT", "yue": "yue_Hans"}
 _NUM2WORDS_NAMES = {"kk": "kz", "nb": "no", "pt": "pt_BR", "pt-PT": "pt"}
 _NUM2WORDS_LOCK = Lock()
+# Where a library spells one number as another, which would forgive a wrong one. Amharic also never returns.
+_NUM2WORDS_LOCALES = set(CONVERTER_CLASSES) - {"am", "az", "be", "cy"}
+_RBNF_WRONG_FROM = {"ak": 1000, "lt": 1000, "sl": 1000, "ff": 10_000, "ga": 10_000, "zu": 10_000}
+_RBNF_ORDINALS_WRONG_FROM = _RBNF_WRONG_FROM | {"hr": 600, "hu": 10_000, "it": 10_000, "vec": 10_000}
 
 
 def by_num2words(number: float, locale: str, kind: Kind = "cardinal") -> str | None:
@@ -49,7 +56,7 @@ def _engine(name: str | None) -> RbnfEngine:
 
 
 def _kind_of(ruleset: str) -> Kind | None:
-    if not ruleset.startswith("spellout") or ruleset.endswith(("financial", "days", "latn")):
+    if not ruleset.startswith("spellout") or ruleset.endswith(("financial", "days", "latn", "verbose")):
         return None
     return "year" if "year" in ruleset else "ordinal" if "ordinal" in ruleset else "cardinal"
 
@@ -61,7 +68,7 @@ class Speller:
         self.lexicon = LEXICONS.get(primary(lang), Lexicon())
         self._thorough = thorough
         self._engine = _engine(_name_among(RbnfEngine.get_supported_languages(), _RBNF_NAMES, lang))
-        self._locale = _name_among(CONVERTER_CLASSES, _NUM2WORDS_NAMES, lang)
+        self._locale = _name_among(_NUM2WORDS_LOCALES, _NUM2WORDS_NAMES, lang)
         self._rulesets = [
             (name, _kind_of(name)) for name, rules in self._engine.rulesets.items() if not rules.is_private
         ]
@@ -78,15 +85,19 @@ class Speller:
 
     def digits(self, digits: str) -> list[str]:
         names = [self.cardinals(digit)[0] for digit in range(10)]
-        return self._vary([" ".join(names[int(digit)] for digit in digits)], self.lexicon.digit_variants)
+        variants = self.lexicon.digit_variants if len(digits) <= _LONGEST_CODE else ()
+        return self._vary([" ".join(names[int(digit)] for digit in digits)], variants)
 
     def padded(self, number: int) -> list[str]:
         """Minutes, cents or the end of a year: 05 keeps its zero."""
         return self.cardinals(number) if number > 9 else self.digits(f"{number:02}")
 
     def _spell(self, number: int, kind: Kind) -> list[str]:
-        found = []
-        for name, its_kind in self._rulesets:
+        if kind == "year" and self.lexicon.years_by_digit:
+            return self.digits(str(number))
+        found: list[str] = []
+        faults = _RBNF_ORDINALS_WRONG_FROM if kind == "ordinal" else _RBNF_WRONG_FROM
+        for name, its_kind in self._rulesets if number < faults.get(self._engine.language, number + 1) else ():
             if its_kind == kind and (self._thorough or not found):
                 with suppress(RbnfError, RecursionError):
                     found.append("".join(self._engine.iter_format_number(number, name)))
