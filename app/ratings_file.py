@@ -79,7 +79,7 @@ def read_ratings(data: bytes, lang: str = "en") -> list[Rating]:
 
 def _ratings(record: Record, problems: Problems) -> Iterator[tuple[Rating, str]]:
     """The line's rating with the cell that it came from; several, if columns are named after tests."""
-    cells = {name: unicodedata.normalize("NFC", cell) for name, cell in record.cells.items()}
+    cells = {name: unicodedata.normalize("NFC", cell).replace("\xa0", " ") for name, cell in record.cells.items()}
     for name in ("rater", "utt", "system", "other"):
         if cells.get(name) == "" and name != "other":
             problems.add(f"line {record.line}: the {name} is empty. Every line must name it.")
@@ -96,7 +96,7 @@ def _ratings(record: Record, problems: Problems) -> Iterator[tuple[Rating, str]]
         except ValueError as error:
             problems.add(f"line {record.line}: {error}.")
         else:
-            utt = row_id(cells["utt"])
+            utt = row_id(record.cells["utt"])
             yield (
                 Rating(cells["rater"], utt, system, score, test, other if test in COMPARATIVE else None),
                 cells[column],

@@ -38,7 +38,7 @@ def problems(text):
         f"Simulated ratings | week 3\n\n{CLEAN}".encode(),
         CLEAN.replace("4.5", '"4,500"').replace(",3", ",3 - Fair").encode(),
         CLEAN.replace("rater,utt,system,score", "Listener ID, File name, Model, MOS").replace("u1", "u1.wav").encode(),
-        CLEAN.replace("è", "e\u0300").encode(),
+        CLEAN.replace("è", "e\u0300").replace(" ", "\xa0").encode("utf-8-sig"),
     ],
 )
 def test_files_as_spreadsheets_save_them(data):
