@@ -16,7 +16,7 @@ _MAX_AMPLITUDE = 2.0**31  # Float files on an integer scale are real; anything l
 _BLOCK_FRAMES = 1 << 17
 _HEAD_BYTES = 1 << 16
 _UNKNOWN_FRAMES = 1 << 62
-_REMEDY = "save it as WAV, FLAC, MP3 or Ogg"
+_ID3V1_BYTES = 128
 _MEDIA_TYPES = (
     (rb"(RIFF|RIFX|RF64)....WAVE", "audio/wav", ".wav"),
     (rb"fLaC", "audio/flac", ".flac"),
@@ -80,11 +80,15 @@ def decode(data: bytes, max_seconds: float) -> Sound:
         buffer.seek(0)
     try:
         with _Stream(buffer) as stream:
+            sound = _read(stream, max_seconds)
+            if stream.format != "MP3" or len(data) - buffer.tell() <= _ID3V1_BYTES:
+                return sound
+        with _Stream(_mp3_without_length(data, max_seconds)) as stream:
             return _read(stream, max_seconds)
     except soundfile.LibsndfileError as error:
         if media_type(data[:12])[0].startswith("audio/"):
             raise AudioError(f"The audio is damaged ({error.error_string.rstrip('.')}); save it again.") from error
-        raise AudioError(f"The file is not audio in a known format; {_REMEDY}.") from error
+        raise AudioError("The file is not audio in a known format; save it as WAV, FLAC, MP3 or Ogg.") from error
 
 
 def _read(stream: _Stream, max_seconds: float) -> Sound:
@@ -107,6 +111,17 @@ def _read(stream: _Stream, max_seconds: float) -> Sound:
     if not frames:
         raise AudioError("The audio is empty: the file has a header and no samples.")
     return Sound(np.frombuffer(mono, np.float32), rate)
+
+
+def _mp3_without_length(data: bytes, max_seconds: float) -> io.BytesIO:
+    """libsndfile stops at the length that it expects, which is too soon for joined or streamed variable-rate MP3.
+
+    It trusts a Xing frame, or else divides the file's size by the first frame's. So the Xing mark goes, and an empty
+    tag makes the file large enough for any length within the limit.
+    """
+    size = min(20 * len(data), round(40_000 * (max_seconds + 1)), (1 << 28) - 1)  # Bit rates span 8 to 320 kb/s.
+    tag = b"ID3\3\0\0" + bytes(size >> shift & 0x7F for shift in (21, 14, 7, 0))
+    return io.BytesIO(b"".join([tag, bytes(size), re.sub(rb"(?<=\0{7})(Xing|Info)", bytes(4), data, count=1)]))
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ import scipy.signal
 import soundfile
 
 from ttsjudge.audio import Sound, decode
-from ttsjudge.protocols import PLAIN
+from ttsjudge.protocols import PLAIN, PROTOCOLS
 from ttsjudge.workers.prepare import prepare
 
 RATE = 16_000
+DEFAULT = PROTOCOLS["default"].synthesis["asr"]
 
 
 def encode(samples, rate=RATE, format="WAV", subtype=None):

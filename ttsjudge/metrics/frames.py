@@ -10,7 +10,7 @@ RATE = 16_000
 Samples = NDArray[np.float32]
 Floats = NDArray[np.float64]
 
-_BLOCK = 512
+_BLOCK = 64
 
 
 def frames(clip: Samples, size: int, hop: int) -> Iterator[Samples]:

@@ -77,10 +77,14 @@ def _power(clip: Samples) -> tuple[Floats, Floats]:
     """Power by frame and band, and the spectrum summed over the frames."""
     window = np.hanning(_FRAME).astype(np.float32)
     bands, spectrum = [], np.zeros(_FRAME // 2 + 1)
-    for block in frames(clip - clip.mean(), _FRAME, _FRAME):
+    centred = clip - clip.mean()
+    fade = window[: min(_FRAME, len(clip)) // 2]  # An abrupt end is a click, which has every frequency.
+    centred[: len(fade)] *= fade
+    centred[len(clip) - len(fade) :] *= fade[::-1]
+    for block in frames(centred, _FRAME, _FRAME):
         power = np.abs(np.fft.rfft(block * window)).astype(np.float64) ** 2
         bands.append(np.add.reduceat(power, _BAND_EDGES, axis=1))
-        spectrum += power[1:-1].sum(axis=0) if len(power) > 2 else power.sum(axis=0)  # A clip's ends are clicks.
+        spectrum += power.sum(axis=0)
     return np.concatenate(bands), spectrum
 
 
