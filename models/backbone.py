@@ -89,7 +89,7 @@ class Backbone:
 
 
 class _Distances:
-    """WavLM's attention bias, (heads, frames, frames). It depends on distance alone, so a shorter clip's is a corner."""
+    """WavLM's attention bias, (heads, frames, frames). It depends on distance alone: a shorter clip's is a corner."""
 
     def __init__(self, attention: Any) -> None:
         self.attention = attention

@@ -1,12 +1,23 @@
 """Random weights in the layouts of the published checkpoints: narrow for tests, or full size for timing."""
 
+import numpy as np
 import torch
 from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector
 
 from ttsjudge.catalog import JudgeSpec
+from ttsjudge.models.base import RATE
 from ttsjudge.models.weights import local_revision
 
 KERNELS = (10, 3, 3, 3, 3, 2, 2)
+
+
+def voice(seconds, seed=0):
+    """A buzz with a wandering pitch, in syllables: something for them to hear."""
+    random = np.random.default_rng(seed)
+    time = np.arange(round(seconds * RATE)) / RATE
+    phase = np.cumsum(random.uniform(90, 240) * (1 + 0.2 * np.sin(3 * time))) / RATE
+    buzz = (phase % 1 - 0.5) * np.sin(random.uniform(5, 12) * time) ** 2
+    return (0.5 * buzz + 0.003 * random.standard_normal(len(time))).astype(np.float32)
 
 
 def pinned(kind, path):
