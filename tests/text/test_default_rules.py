@@ -48,6 +48,11 @@ en | $5.00 | $5
 en | £20 | twenty pounds
 en | €2.5 billion | two point five billion euros
 en | $5m | $5 million
+en | $5-10 | five to ten dollars
+en | $5–$10 | five to ten dollars
+en | 10k | 10,000
+en | 123,456 | one hundred twenty-three thousand four hundred and fifty-six
+en | ½ cup | half a cup
 en | 50% | fifty per cent
 en | 5-10% | five to ten percent
 en | at 10:30 | at half past ten
@@ -86,6 +91,7 @@ es | 1.500 | mil quinientos
 es | 3,5 | tres coma cinco
 es-MX | 1,500.25 | mil quinientos punto veinticinco
 es | la 1.ª vez | la primera vez
+es | el 2° piso | el segundo piso
 es | 2.000.000 € | dos millones de euros
 es | el 10 % | el diez por ciento
 es | Sra. Pérez, siglo XX | señora Pérez siglo veinte
@@ -106,6 +112,8 @@ ru | в 1999 году | в тысяча девятьсот девяносто д
 ru | 2 книги, 5 км | две книги пять километров
 ru | 3,5 | три целых пять десятых
 ru | 5-й | пятый
+ru | в 1940-х | в тысяча девятьсот сороковых
+uk | з 5 друзями | з п’ятьма друзями
 ky | Ал 25 жашта | ал жыйырма беш жашта
 ky | 1991-жылы | бир миң тогуз жүз токсон биринчи жылы
 ky | 3,5 | үч бүтүн ондон беш
@@ -119,6 +127,7 @@ zh | 我们学习 | 我們學習
 zh | 2023年有2个 | 二〇二三年有两个
 zh | 增长了３.５％。 | 增长了百分之三点五
 zh | 12000人 | 1万2000人
+zh | 98年 | 九八年
 zh | 15000 | 一万五
 zh | 拨打110 | 拨打幺幺零
 zh | 10:30，第3名 | 十点半第三名
@@ -163,6 +172,8 @@ tr | ılık | ILİK
 uz | 3,5 | 3 5
 uz | 5% | 5
 xx | 3.5 | 35
+zh | 2000 | 二
+ky | 11000 | он миң
 zh | 1005 | 一千五
 zh | 3.5 | 三十五
 """)

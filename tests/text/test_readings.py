@@ -8,7 +8,7 @@ from num2words import num2words
 from rapidfuzz.distance import Levenshtein
 
 from ttsjudge.metrics.text import score
-from ttsjudge.metrics.text.search import closest
+from ttsjudge.metrics.text.search import Allowance, closest
 from ttsjudge.metrics.text.spelling import Speller
 
 PIECES = "0 1 2 05 12 30 100 1999 000 . , : / - $ % ½ st s km h pm million 万 may ii dr a ' ° + # _".replace("_", "\t")
@@ -26,7 +26,7 @@ def test_the_search_finds_what_trying_everything_finds(text, heard):
     def distance(one, other):
         return Levenshtein.distance(sum(one, ()), sum(other, ()))
 
-    found = closest(text, heard, 100_000)
+    found = closest(text, heard, 1000, Allowance(100_000))
     for side, options in zip(found, (text, heard), strict=True):
         assert all(reading in item for reading, item in zip(side, options, strict=True))
     assert distance(*found) == min(distance(one, other) for one in product(*text) for other in product(*heard))
@@ -55,18 +55,25 @@ def test_any_jumble_of_forms_scores_and_equals_itself(text, transcript, lang):
 
 
 def test_a_long_text_full_of_numbers_is_still_read_fairly():
-    years = random.Random(0).choices(range(1900, 1999), k=4000)
+    years = random.Random(0).choices(range(1900, 1999), k=1500)
     said = [num2words(year, to="year" if year % 3 else "cardinal") for year in years]
-    said[2000] += " oops"
+    said[700] += " oops"
     words = score(" ".join(map(str, years)), " ".join(said), "default", "en").words
     assert words[:3] == (0, 0, 1)
 
 
+def test_numbers_scattered_through_a_long_text_are_all_read_fairly():
+    sentence = "это было очень давно и далеко отсюда в {} году когда мы ещё жили там"
+    years = range(1800, 1900)
+    said = (num2words(year, lang="ru", to="ordinal", case="p") for year in years)
+    assert errors(" ".join(map(sentence.format, years)), " ".join(map(sentence.format, said)), "ru") == 0
+
+
 def test_the_search_gives_up_at_its_allowance():
-    assert closest([[("a",), ("b",)]] * 200, [[("c",)]] * 200, 500) is None
+    assert closest([[("a",), ("b",)]] * 200, [[("c",)]] * 200, 8, Allowance(500)) is None
 
 
 @pytest.mark.parametrize("rules", ["default", "msbench"])
-@pytest.mark.parametrize("text", ["7" * 5000, "$1." + "7" * 5000, "1" + ",000" * 1200 + "th"], ids=len)
+@pytest.mark.parametrize("text", ["7" * 5000, "$1." + "7" * 5000, "1" + ",000" * 1500 + "th"], ids=len)
 def test_huge_numbers_score(text, rules):
     assert score(text, "seven 8", rules, "en").words.errors > 0

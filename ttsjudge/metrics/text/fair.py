@@ -7,14 +7,14 @@ from rapidfuzz.distance import Levenshtein
 from ttsjudge.languages import UNSPACED, primary
 from ttsjudge.metrics.text.forms import Form, Forms, Reading, forms_of
 from ttsjudge.metrics.text.normalisers import characters, normalisers
-from ttsjudge.metrics.text.search import closest
+from ttsjudge.metrics.text.search import Allowance, closest
 
 Items = list[str | Form]
 
 _STEPS = 2_000_000
 """The search's allowance for one row."""
-_STEPS_TO_SPELL = 5
-"""For each token of a reading."""
+_STEPS_A_RULE_SET, _STEPS_A_TOKEN = 30, 4
+"""What spelling out a form's readings is charged."""
 _MARGIN = 4
 """Agreeing tokens that are searched with the difference beside them."""
 
@@ -31,9 +31,12 @@ def fair_tokens(text: str, transcript: str, lang: str) -> tuple[list[str], list[
     written, heard = forms.scan(text), forms.scan(transcript)
     said, understood = _usual(forms, written), _usual(forms, heard)
     if any(said) and any(understood):
-        for here, there in _differences(written, heard):
-            share = _STEPS * (len(written[here]) + len(heard[there])) // (len(written) + len(heard))
-            found = _search(forms, written[here], heard[there], share)
+        differences = list(_differences(written, heard))
+        allowance = Allowance(_STEPS)
+        # Every token may cost a round, and every state of a round some twenty steps.
+        width = max(8, _STEPS // (20 * sum(len(written[here] + heard[there]) for here, there in differences) or 1))
+        for here, there in differences:
+            found = _search(forms, written[here], heard[there], width, allowance)
             if found and _distance(*found) < _distance(said[here], understood[there]):
                 said[here], understood[there] = found
         for items, readings, indices in list(_false_matches(written, heard, said, understood)):
@@ -71,16 +74,21 @@ def _differences(written: Items, heard: Items) -> Iterator[tuple[slice, slice]]:
     yield slice(start, len(written)), slice(heard_start, len(heard))
 
 
-def _search(forms: Forms, written: Items, heard: Items, steps: int) -> tuple[list[Reading], list[Reading]] | None:
+def _search(
+    forms: Forms, written: Items, heard: Items, width: int, allowance: Allowance
+) -> tuple[list[Reading], list[Reading]] | None:
     if all(isinstance(item, str) for item in written + heard):
         return None
-    choices = []
+    choices: list[list[Reading]] = []
     for item in written + heard:
-        choices.append([(item,)] if isinstance(item, str) else forms.readings(item))
-        steps -= _STEPS_TO_SPELL * sum(map(len, choices[-1]))
-        if steps < 0:
+        if isinstance(item, str):
+            choices.append([(item,)])
+        elif allowance.spend(_STEPS_A_RULE_SET * forms.rule_sets if item.values else 0):
+            choices.append(forms.readings(item))
+            allowance.spend(_STEPS_A_TOKEN * sum(map(len, choices[-1])))
+        else:
             return None
-    return closest(choices[: len(written)], choices[len(written) :], steps)
+    return closest(choices[: len(written)], choices[len(written) :], width, allowance)
 
 
 def _numbers(items: Items, readings: list[Reading]) -> dict[int, tuple[int, int, Form]]:

@@ -25,6 +25,8 @@ _READING_ROOM = 15_000
 """A form's readings times its length in characters."""
 _JOINED = re.compile(r"[-.](?:(?<=-)\w| ?\w\b)")
 """A hyphenated word, or initials."""
+_RANGE_GOES_ON = re.compile(r"[-–][$€£]?\d")
+_PRICE_RANGE_SO_FAR = regex.compile(r"(?<=([$€£])[\d.,]{1,20}[-–])")
 _SAID_ALONE = ("km", "kg", "cm", "mph", "lb", "lbs", "oz", "км", "кг")
 """Units that are plain enough with no digits before them."""
 _ROMAN_UNITS = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
@@ -63,6 +65,8 @@ class Forms:
         self._month_after = regex.compile(rf"\.? (?:de |of )?{months}{END}")
         self._pattern = grammar(language, lexicon, cldr.decimal_comma, units, self._symbols, self._short_words)
         self._signs = re.compile(f"[0-9{VULGAR}{re.escape(''.join(self._symbols))}]")
+        self.rule_sets = len(thorough.rule_sets)
+        """How many times over a number is spelled for its readings."""
         self.usual = lru_cache(maxsize=4096)(self._usual)
         self.readings = lru_cache(maxsize=512)(self._readings)
 
@@ -166,6 +170,7 @@ class Forms:
             ordinal = self._lexicon.day_after_month
         elif self._bare_ordinals or (self._dotted_ordinals and text.startswith(".", end)):
             ordinal = "{nth}"
+        opened = None if found.groupdict().get("suffix") else _PRICE_RANGE_SO_FAR.match(text, start)
         around = text[max(start - 2, 0) : start] + "#" + text[end : end + 2]
         quantity = Quantity(
             whole,
@@ -174,10 +179,11 @@ class Forms:
             grouped=len(groups) > 1,
             negative=bool(found["minus"]),
             scale=found["scale"] or "",
-            unit=found["prefix"] or found["unit"] or "",
+            unit=found["prefix"] or found["unit"] or (opened[1] if opened else ""),
+            opens_range=_RANGE_GOES_ON.match(text, end) is not None,
             suffix=found.groupdict().get("suffix") or "",
             ordinal=ordinal,
-            in_code=re.search(r"[a-z]-?#|\d[-. ]#|#[-. ]\d", around) is not None,
+            in_code=re.search(r"[a-z]-?#|\d[-. ]#|#[-. ]\d|#[年后]", around) is not None,
         )
         values: list[tuple[Hashable, ...]] = [(Decimal(f"{'-' * quantity.negative}{whole}.{part}"),)]
         if quantity.groups:

@@ -52,7 +52,7 @@ def grammar(
     # The s of 1990s is left to be a suffix, which may yet turn out to be seconds.
     unit = rf"(?!s{end}) \ ? (?P<unit> {any_of(lettered)}{end} | {any_of(signs)} )"
     words = rf"""
-        {START} (?: (?P<initials> \p{{Ll}} (?:\.\ ?\p{{Ll}}{END})+ | ee\.\ ?uu )
+        {START} (?: (?P<initials> \p{{Ll}} (?:\.\ ?\p{{Ll}}{END})+ | ee\.\ ?uu | ph\.\ ?d{END} )
                   | (?P<hyphenated> {LETTER}++ (?:-{LETTER}++)+ ) {END}
                   | (?: {any_of(short_words)} | no(?=\.\ ?\d) ) {END} )
     """
@@ -98,5 +98,5 @@ def _quantity(lexicon: Lexicon, decimal_comma: bool, unit: str, end: str, spaced
     return rf"""
         {_MINUS}?
         (?: {prefix} \ ? (?P<minus>-)? {number} (?: {scale} | (?P<scale>{any_of(SHORT_SCALES)}){end} )?
-          | {number} (?:{scale})? (?: {unit} | {suffix} )? )
+          | {number} (?: {scale} | (?P<scale>k|mn|bn){end} )? (?: {unit} | {suffix} )? )
     """

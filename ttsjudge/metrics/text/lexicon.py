@@ -34,6 +34,8 @@ class Lexicon:
     pairs: str = ""
     """A bare 120 or 1905, read in two halves."""
     years_by_digit: bool = False
+    degree_ordinals: bool = False
+    """Whether people type 1° for 1º."""
     one: str = ""
     """Before a unit."""
     point: str = ""
@@ -83,11 +85,12 @@ DOTTED_ORDINALS = re.compile("bs|cs|da|de|et|fi|fo|hr|hu|is|lv|nb|nn|no|pl|sk|sl
 BARE_ORDINALS = re.compile("ar|be|bg|cs|el|he|kk|ky|lt|mk|pl|ru|sk|uk")
 """Languages in which a bare `3` is often an ordinal."""
 SHORT_SCALES = {"k": 3, "m": 6, "mn": 6, "b": 9, "bn": 9}
-"""After a currency sign, as in $5m."""
+"""As in $5m. With no currency sign before them, m and b are not taken for scales."""
 
 _ENGLISH = Lexicon(
     variants=(
-        (r" and ", " "),
+        (r" and (?=.* and )", " "),
+        (r" and (?!.* and )", " "),
         (r"^one (?=hundred|thousand|\w+illion)", "a "),
         (r"^one (?=hundred|thousand|\w+illion)", ""),
         (r"^zero$", "nought"),
@@ -103,7 +106,12 @@ _ENGLISH = Lexicon(
     minus="minus;negative",
     and_a_half="{whole} and a half",
     fraction="{n} {nth}(|s);{n} (over|out of|of|slash) {d}",
-    fractions={(1, 2): "(one|a|) half", (1, 4): "(one|a|) quarter", (2, 4): "two quarters", (3, 4): "three quarters"},
+    fractions={
+        (1, 2): "(one|a|) half;half (a|an)",
+        (1, 4): "(one|a|) quarter",
+        (2, 4): "two quarters",
+        (3, 4): "three quarters",
+    },
     mixed="{whole} and {part}",
     scales=_scales("thousand", "million", "billion", "trillion"),
     money="{whole} {unit} (and|) {cents} {cent};{whole} {unit} {cents};{whole} {padded}",
@@ -139,6 +147,7 @@ _ENGLISH = Lexicon(
 )
 _SPANISH = Lexicon(
     variants=((r"^cien$", "ciento"), (r"\b(décim[oa]) (?=[tcqsn])", r"\1"), (r"uno(?= mil)", "ún")),
+    degree_ordinals=True,
     point="coma;punto;con",
     and_a_half="{whole} y (medio|media)",
     fraction="{n} {nth};{n} (sobre|de|entre) {d}",
@@ -164,6 +173,7 @@ _SPANISH = Lexicon(
 _PORTUGUESE = Lexicon(
     variants=((r"\bcatorze", "quatorze"), (r"\bmil e (?=\w+ent[oa]s? e )", "mil ")),
     digit_variants=(("seis", "meia"),),
+    degree_ordinals=True,
     point="vírgula;ponto",
     and_a_half="{whole} e (meio|meia)",
     fractions={(1, 2): "(um|) meio;meia;metade", (1, 3): "um terço", (2, 3): "dois terços"},
@@ -271,6 +281,7 @@ _DUTCH = Lexicon(
     ),
 )
 _ITALIAN = Lexicon(
+    degree_ordinals=True,
     point="virgola;punto",
     and_a_half="{whole} e (mezzo|mezza)",
     fractions={(1, 2): "(un|) mezzo;mezza;metà"},

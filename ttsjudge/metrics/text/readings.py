@@ -22,6 +22,8 @@ class Quantity(NamedTuple):
     negative: bool = False
     scale: str = ""
     unit: str = ""
+    opens_range: bool = False
+    """Its unit may be said only once, after the other end: $5-$10."""
     suffix: str = ""
     """Letters written on to it, as in 31st, 1990s and 5-year."""
     ordinal: str = ""
@@ -114,7 +116,7 @@ class Reader:
         marked = [ordinal for ordinal in ordinals if ordinal.endswith(ending)]
         yield from marked
         yield from fill(quantity.ordinal, nth=marked)
-        yield from fill("{n}( |){ending}", n=numbers + in_context, ending=[ending])
+        yield from fill("{n}( ||'){ending}", n=numbers + in_context, ending=[ending])
         if len(ending) < 3 and not ending.isascii():  # A case ending, as in 5-ти.
             yield from (number for number in numbers if number.endswith(ending))
         if ending in self._units:
@@ -130,6 +132,10 @@ class Reader:
         elif quantity.ordinal and not part and len(whole) <= LONGEST and unit.isalpha():
             amounts += self._speller.ordinals(int(whole))
         yield from self._measured(amounts, unit)
+        if quantity.opens_range:
+            yield from amounts
+        if unit == "°" and self._lexicon.degree_ordinals and not part and len(whole) <= LONGEST:
+            yield from self._speller.ordinals(int(whole))
         if quantity.scale or whole.endswith("000000"):
             names = [phrase.removeprefix("{n} ") for phrase in self._units[unit]]
             yield from fill("{n} {of}{name}", n=amounts, of=list(fill(self._lexicon.of)), name=names)

@@ -1,6 +1,7 @@
 """The readings of two texts that are fewest edits apart: a shortest path through both graphs of readings."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from heapq import nlargest
 
 from ttsjudge.metrics.text.forms import Reading
@@ -9,6 +10,17 @@ Choices = Sequence[Sequence[Reading]]
 """For each item of a text, its readings."""
 
 _State = tuple[int, int]
+
+
+@dataclass
+class Allowance:
+    """The work that is left for one row."""
+
+    steps: int
+
+    def spend(self, steps: int) -> bool:
+        self.steps -= steps
+        return self.steps >= 0
 
 
 class _Graph:
@@ -53,24 +65,25 @@ class _Graph:
         return found
 
 
-def closest(text: Choices, heard: Choices, steps: int) -> tuple[list[Reading], list[Reading]] | None:
-    """One reading for each item of each side, or None if that takes more than `steps`.
+def closest(
+    text: Choices, heard: Choices, width: int, allowance: Allowance
+) -> tuple[list[Reading], list[Reading]] | None:
+    """One reading for each item of each side, or None if the allowance runs out.
 
-    Each round holds the states that one more edit reaches. It is exact unless a round is wider than its share of
-    `steps`, when those furthest along are kept.
+    Each round holds the states that one more edit reaches. It is exact unless a round has more than `width` of
+    them, when those furthest along are kept.
     """
     left, right = _Graph(text), _Graph(heard)
-    width = max(8, steps // (20 * (left.end + right.end)))
     goal = (left.end, right.end)
     came: dict[_State, tuple[_State, str | None, str | None]] = {(0, 0): ((0, 0), None, None)}
     wave = [(0, 0)]
-    while wave and steps > 0:
+    while wave:
         for state in wave:  # It grows as free moves are found.
             for target, said, matched in _free_moves(left, right, *state):
                 if target not in came:
                     came[target] = (state, said, matched)
                     wave.append(target)
-            if (steps := steps - 1) < 0:
+            if not allowance.spend(1):
                 return None
         if goal in came:
             path, state = [], goal
@@ -86,9 +99,10 @@ def closest(text: Choices, heard: Choices, steps: int) -> tuple[list[Reading], l
             wave = nlargest(width, wave, key=lambda state: left.progress[state[0]] + right.progress[state[1]])
         previous, wave = wave, []
         for state in previous:
+            if not allowance.spend((len(left.onward[state[0]]) + 1) * (len(right.onward[state[1]]) + 1)):
+                return None
             for one in (*left.onward[state[0]], state[0]):
                 for other in (*right.onward[state[1]], state[1]):
-                    steps -= 1
                     if (one, other) not in came:
                         came[one, other] = (state, None, None)
                         wave.append((one, other))

@@ -25,16 +25,25 @@ _LONGEST_CODE = 100
 _RBNF_NAMES = {"nb": "no", "tl": "fil", "pt-PT": "pt_PT", "yue": "yue_Hans"}
 _NUM2WORDS_NAMES = {"kk": "kz", "nb": "no", "pt": "pt_BR", "pt-PT": "pt"}
 _NUM2WORDS_LOCK = Lock()
+# The forms that CLDR has only in part.
+_INFLECTIONS: dict[tuple[str, Kind], list[dict[str, str]]] = {
+    ("ru", "ordinal"): [{"case": case, "gender": gender} for case in "ngdaip" for gender in "mfnp"],
+    ("uk", "cardinal"): [
+        {"case": case, "gender": gender}
+        for case in ("genitive", "dative", "accusative", "instrumental", "locative")
+        for gender in ("masculine", "feminine")
+    ],
+}
 # Where a library spells one number as another, which would forgive a wrong one. Amharic also never returns.
 _NUM2WORDS_LOCALES = set(CONVERTER_CLASSES) - {"am", "az", "be", "cy"}
 _RBNF_WRONG_FROM = {"ak": 1000, "lt": 1000, "sl": 1000, "ff": 10_000, "ga": 10_000, "zu": 10_000}
 _RBNF_ORDINALS_WRONG_FROM = _RBNF_WRONG_FROM | {"hr": 600, "hu": 10_000, "it": 10_000, "vec": 10_000}
 
 
-def by_num2words(number: float, locale: str, kind: Kind = "cardinal") -> str | None:
+def by_num2words(number: float, locale: str, kind: Kind = "cardinal", **inflection: object) -> str | None:
     # Its converters are shared and keep state, and each has its own exceptions for what it cannot spell.
     with _NUM2WORDS_LOCK, suppress(Exception):
-        return num2words(number, lang=locale, to=kind)
+        return num2words(number, lang=locale, to=kind, **inflection)
     return None
 
 
@@ -69,7 +78,7 @@ class Speller:
         self._thorough = thorough
         self._engine = _engine(_name_among(RbnfEngine.get_supported_languages(), _RBNF_NAMES, lang))
         self._locale = _name_among(_NUM2WORDS_LOCALES, _NUM2WORDS_NAMES, lang)
-        self._rulesets = [
+        self.rule_sets = [
             (name, _kind_of(name)) for name, rules in self._engine.rulesets.items() if not rules.is_private
         ]
         self.points = [*fill(self.lexicon.point), *self._words_of(RbnfSpecialRule.IMPROPER_FRACTION)] or ["point"]
@@ -97,13 +106,14 @@ class Speller:
             return self.digits(str(number))
         found: list[str] = []
         faults = _RBNF_ORDINALS_WRONG_FROM if kind == "ordinal" else _RBNF_WRONG_FROM
-        for name, its_kind in self._rulesets if number < faults.get(self._engine.language, number + 1) else ():
+        for name, its_kind in self.rule_sets if number < faults.get(self._engine.language, number + 1) else ():
             if its_kind == kind and (self._thorough or not found):
                 with suppress(RbnfError, RecursionError):
                     found.append("".join(self._engine.iter_format_number(number, name)))
         # Its years are no help: CLDR has the usual ones, and it turns Japanese ones into eras.
         if self._locale and kind != "year" and (self._thorough or not found):
-            found.append(by_num2words(number, self._locale, kind) or "")
+            inflections = _INFLECTIONS.get((self._locale, kind), []) if self._thorough else []
+            found += (by_num2words(number, self._locale, kind, **form) or "" for form in [{}, *inflections])
         spelled = (phrase.replace("\xad", "").replace(",", "").lower() for phrase in found)
         return self._vary(
             (phrase for phrase in spelled if phrase and not re.search(r"\d", phrase)), self.lexicon.variants
@@ -113,6 +123,6 @@ class Speller:
         return vary(phrases, rewrites if self._thorough else ())
 
     def _words_of(self, special: RbnfSpecialRule) -> list[str]:
-        rules = (self._engine.rulesets[name].special_rules.get(special) for name, kind in self._rulesets if kind)
+        rules = (self._engine.rulesets[name].special_rules.get(special) for name, kind in self.rule_sets if kind)
         texts = ([part.text for part in rule.parts if isinstance(part, TextRulePart)] for rule in rules if rule)
         return list(dict.fromkeys(words[0].strip() for words in texts if len(words) == 1 and words[0].strip(" .,-")))
