@@ -1,7 +1,7 @@
 """Whisper through faster-whisper, called as F5-TTS's scripts call it: clip by clip, with the library's defaults.
 
 One default is off. Where a transcript is repetitive or unlikely, the library draws another at random, which gives
-a different number on each run and can hide a looping clip.
+a different number on each run and can hide a looping clip. The token cap is the library's own, 224 a window.
 """
 
 from collections.abc import Sequence

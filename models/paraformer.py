@@ -36,7 +36,8 @@ def load(spec: JudgeSpec, device: str, precision: Precision) -> Paraformer:
         hub="hf",
         device=device,
         ncpu=torch.get_num_threads(),
-        frontend_conf={"dither": 0.0},
+        # This replaces the checkpoint's own entry for the feature statistics, so they must be named again.
+        frontend_conf={"dither": 0.0, "cmvn_file": str(folder / "am.mvn")},
         ignore_init_mismatch=False,
         disable_update=True,
         disable_pbar=True,
@@ -45,6 +46,4 @@ def load(spec: JudgeSpec, device: str, precision: Precision) -> Paraformer:
     saved = torch.load(folder / "model.pt", map_location="meta", weights_only=True)
     if missing := sorted(model.model.state_dict().keys() - saved.get("state_dict", saved).keys()):
         raise ValueError(f"{len(missing)} of its weights are missing, such as {missing[0]}")
-    if model.kwargs["frontend"].cmvn is None:
-        raise ValueError("its am.mvn is missing")
     return Paraformer(model)

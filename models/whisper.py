@@ -32,7 +32,10 @@ class Whisper(Recogniser):
             raise ValueError(f"its activation is {model.config.activation_function}, and Whisper's is gelu")
         self.model, self.tokenizer = model.eval().requires_grad_(False), tokenizer
         self.encoder, self.decoder = Encoder(model.model.encoder), Decoder(model)
-        self.batch_size = 64 if model.device.type == "cuda" else 16
+        self.batch_size = 16
+        if model.device.type == "cuda":
+            memory = torch.cuda.get_device_properties(model.device).total_memory
+            self.batch_size = min(64, max(1, memory // 4 // self.decoder.row_bytes))
 
     @torch.inference_mode()
     def transcribe(

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ttsjudge.models.whisper_encoder import Block
 from ttsjudge.models.whisper_kernels import linear
@@ -18,6 +19,9 @@ from ttsjudge.models.whisper_kernels import linear
 _MAX_GUESSES = 16
 _FOLD_BELOW = 48
 """Tokens a row up to which folding is the cheaper cross-attention. See `_Block.listen_folded`."""
+_CPU_CACHE_BYTES = 2 << 30
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+"""All but cuDNN's, which plans anew for each shape, and every pass here has a new one."""
 
 
 @dataclass
@@ -83,7 +87,7 @@ class _Block(Block):
 
     def keys_and_values(self, states: Tensor) -> Tensor:
         """(rows, key | value, heads, frames, head size)."""
-        return self.cross_kv(states).unflatten(-1, (2, self.heads, -1)).permute(0, 2, 3, 1, 4).contiguous()
+        return self.cross_kv(states).unflatten(-1, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
     def listen_folded(self, query: Tensor, step: _Pass, states: Tensor) -> Tensor:
         """Cross-attention straight over the encoder's states: q(SW)' is (qW')S', and p(SV + b) is (pS)V + b.
@@ -114,12 +118,14 @@ class Decoder:
         )
         self.guesses_a_pass = 1024 if self.positions.is_cuda else 48
         """Shared among the rows: about as many tokens as cost what a pass costs before its first token."""
+        self.row_bytes: int = len(self.blocks) * 2 * model.model.encoder.embed_positions.weight.nbytes
+        """The size of one row's cross-attention keys and values."""
 
+    @sdpa_kernel(_KERNELS)
     def __call__(self, states: Tensor, prompt: list[int], rows: Sequence[Row], limit: int) -> None:
         """Fills each row with at most `limit` tokens. `states` are the encoder's, and are overwritten."""
-        # On a GPU the projection is cheap, and the fast attention kernels take only narrow heads.
-        folded = not states.is_cuda and sum(row.expected for row in rows) < _FOLD_BELOW * len(rows)
-        audio = [states] if folded else [block.keys_and_values(states) for block in self.blocks]
+        folded = self._folds(rows)
+        audio = states[None] if folded else self._keys_and_values(states)
         heads = self.blocks[0].heads
         past = states.new_zeros(len(self.blocks), len(rows), 0, 2, heads, states.shape[-1] // heads)
         live = list(rows)
@@ -133,7 +139,7 @@ class Decoder:
                 past = functional.pad(past[:, : len(live)], (0, 0) * 3 + (0, step.length + 32 - past.shape[2]))
             x = self.embeddings[step.tokens] + self.positions[step.positions]
             for depth, block in enumerate(self.blocks):
-                x = block(x, step, past[depth, : len(live)], audio[0 if folded else depth][: len(live)], folded)
+                x = block(x, step, past[depth, : len(live)], audio[0 if folded else depth, : len(live)], folded)
             choices = self._choose(x, step, len(prompt), first=not live[0].tokens)
             for index in reversed(range(len(live))):
                 row, own = live[index], [choices.pop() for _ in range(len(guesses[index]) + 1)][::-1]
@@ -141,10 +147,20 @@ class Decoder:
                     # The last row takes a finished one's place, so that no other row's cache moves.
                     last = len(live) - 1
                     if index < last:
-                        live[index] = live[last]
-                        for cache in (past.transpose(0, 1), *audio):
-                            cache[index] = cache[last]
+                        live[index], past[:, index], audio[:, index] = live[last], past[:, last], audio[:, last]
                     live.pop()
+
+    def _folds(self, rows: Sequence[Row]) -> bool:
+        """Never on a GPU: there the projection is cheap, and the fastest attention kernels take only narrow heads."""
+        short = sum(row.expected for row in rows) < _FOLD_BELOW * len(rows)
+        return not self.positions.is_cuda and (short or len(rows) * self.row_bytes > _CPU_CACHE_BYTES)
+
+    def _keys_and_values(self, states: Tensor) -> Tensor:
+        (rows, frames, width), heads = states.shape, self.blocks[0].heads
+        cache = states.new_empty(len(self.blocks), rows, 2, heads, frames, width // heads)
+        for own, block in zip(cache, self.blocks, strict=True):
+            own.copy_(block.keys_and_values(states))
+        return cache
 
     def _choose(self, x: Tensor, step: _Pass, prompt_length: int, first: bool) -> list[int]:
         """The greedy choice after each token that is not followed by more of the prompt."""
