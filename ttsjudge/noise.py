@@ -2,10 +2,11 @@
 
 import io
 import wave
+from collections.abc import Callable
 
 import numpy as np
 
-from ttsjudge.metrics.frames import RATE
+from ttsjudge.metrics.frames import RATE, Floats
 
 _SECONDS = (2, 3, 4)
 
@@ -13,7 +14,7 @@ _SECONDS = (2, 3, 4)
 def noise_clips() -> dict[str, bytes]:
     """WAV files keyed "set/number", with the same bytes on every machine."""
     random = np.random.RandomState(0)  # Unlike Generator's, its stream is frozen across numpy versions.
-    makers = {
+    makers: dict[str, Callable[[int], Floats]] = {
         "zeros": np.zeros,
         "ones": np.ones,
         "uniform": lambda length: random.uniform(-1, 1, length),

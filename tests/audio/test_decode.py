@@ -69,7 +69,9 @@ def test_every_format_gives_its_samples(format, subtype, rate, tolerance, extens
 @pytest.mark.parametrize("riff_size", [0, 36, 0xFFFFFFFF])
 def test_a_streamed_wav_equals_the_clean_one(size, riff_size, format, subtype, seconds_of):
     clean = encode(TONE, format=format, subtype=subtype)
-    streamed = patched(patched(clean, 4, struct.pack("<I", riff_size)), clean.index(b"data") + 4, struct.pack("<I", size))
+    streamed = patched(
+        patched(clean, 4, struct.pack("<I", riff_size)), clean.index(b"data") + 4, struct.pack("<I", size)
+    )
     assert np.array_equal(decode(streamed, 600).samples, decode(clean, 600).samples)
     assert seconds_of(streamed) == 1
 

@@ -126,4 +126,4 @@ def _gaussian(rows: Floats) -> tuple[Floats, Floats]:
     """The mean, and a root of the covariance with no more rows than columns."""
     mean = rows.mean(axis=0)
     root = (rows - mean) / np.sqrt(max(1, len(rows) - 1))
-    return mean, np.linalg.qr(root, mode="r") if len(root) > root.shape[1] else root
+    return mean, np.asarray(np.linalg.qr(root, mode="r")) if len(root) > root.shape[1] else root

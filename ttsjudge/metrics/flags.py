@@ -51,8 +51,8 @@ def _no_speech(signal: Signal) -> bool:
 def _cut_short(reference: Sequence[str], hypothesis: Sequence[str], alignment: Sequence[tuple[str, str, str]]) -> bool:
     missing = 0
     for operation, text, heard in reversed(alignment):
-        # A short match inside the missing tail is chance: the last word heard also occurs later in the text.
-        if operation == "equal" and _letters(text) > 5:
+        # One short token matched inside the missing tail is chance: the last word heard recurs later in the text.
+        if operation == "equal" and (len(text) > 5 or text not in reference):
             break
         missing += _letters(text) - _letters(heard)
     enough = min(0.2 * _letters("".join(reference)), 30)

@@ -14,6 +14,7 @@ _LAGS = np.arange(RATE // CEILING_HZ, RATE // FLOOR_HZ + 2)
 _CANDIDATES = 6
 _VOICING, _SILENCE = 0.45, 0.03
 _OCTAVE_COST, _JUMP_COST, _SWITCH_COST = 0.01, 0.35, 0.14
+_RANGE_OCTAVES, _OUTLIER_COST, _CLEAR = 0.5, 5, 0.8
 
 
 def track(clip: Samples) -> Floats:
@@ -22,7 +23,7 @@ def track(clip: Samples) -> Floats:
     peak = float(np.abs(clip).max()) or 1.0
     blocks = [_candidates(block) for block in frames(clip / peak, _WINDOW, HOP)]
     hertz, strength = (np.concatenate(part) for part in zip(*blocks, strict=True))
-    return hertz[np.arange(len(hertz)), _best_path(hertz, strength)]
+    return hertz[np.arange(len(hertz)), _best_path(hertz, _doubt_outliers(hertz, strength))]
 
 
 def frame_levels(clip: Samples) -> Floats:
@@ -72,6 +73,17 @@ def _candidates(block: Samples) -> tuple[Floats, Floats]:
         np.column_stack([np.zeros(len(block)), np.take_along_axis(hertz, best, axis=1)]),
         np.column_stack([unvoiced, np.take_along_axis(strength, best, axis=1)]),
     )
+
+
+def _doubt_outliers(hertz: Floats, strength: Floats) -> Floats:
+    """A formant or a subharmonic can pass for the pitch, so a peak far from the clip's median must be clear."""
+    likely = hertz[np.arange(len(hertz)), strength.argmax(axis=1)]
+    if not likely.any():
+        return strength
+    octaves = np.log2(np.maximum(hertz, 1) / np.median(likely[likely > 0]))
+    beyond = np.where(hertz > 0, np.maximum(np.abs(octaves) - _RANGE_OCTAVES, 0), 0)
+    # A clear high note goes undoubted, or it would lose to its own subharmonic.
+    return strength - _OUTLIER_COST * beyond * (np.where(octaves > 0, _CLEAR, 1) - strength).clip(0, 1)
 
 
 def _best_path(hertz: Floats, strength: Floats) -> list[int]:
