@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import marshal
 import re
 import stat
 import struct
@@ -18,9 +19,19 @@ from ttsjudge.batch import Limits
 from ttsjudge.errors import Refusal, TooLarge
 
 MOST_ENTRIES = 160_000
-DIRECTORY_BYTES = 24 << 20
+DIRECTORY_BYTES = 20 << 20
 
 _CHUNK = 1 << 20
+_KEPT = (
+    "orig_filename",
+    "header_offset",
+    "flag_bits",
+    "compress_type",
+    "compress_size",
+    "file_size",
+    "CRC",
+    "external_attr",
+)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, NotImplementedError, OverflowError)
 _LITTER = re.compile(r"(?:\A|/)(?:(?:__MACOSX|\.ipynb_checkpoints|\.git)/|\._|~\$)")
@@ -64,32 +75,37 @@ class Archive:
 
     def __init__(self, zipped: zipfile.ZipFile, lang: str) -> None:
         self._zip = zipped
-        self.files: dict[str, zipfile.ZipInfo] = {}
-        problems, infos = Problems(), zipped.infolist()
-        for info, name in zip(infos, _names(infos, code_pages(lang)[1]), strict=True):
-            path = inner_path(name)
-            if not path or name.endswith(("/", "\\")) or _LITTER.search(path):
-                continue
-            if info.flag_bits & _ENCRYPTED:
-                raise Refusal(f"The zip is encrypted, and must have no password. {_REMEDY}")
-            # zipfile would read bzip2 and LZMA, but with no bound on the memory that one block takes.
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                method = _METHODS.get(info.compress_type, f"method {info.compress_type}")
-                raise Refusal(f"The zip is compressed with {method}; only Deflate or no compression is read. {_REMEDY}")
+        # A ZipInfo takes some 700 bytes. All are packed into one buffer, and freed before anything lasting is built.
+        packed = io.BytesIO()
+        for path, info in _readable(zipped.infolist(), lang):
+            marshal.dump((path, marshal.dumps([getattr(info, name) for name in _KEPT], 2)), packed)
+        zipped.filelist.clear()
+        zipped.NameToInfo.clear()
+        self.files: dict[str, bytes] = {}
+        problems, end = Problems(), packed.tell()
+        packed.seek(0)
+        while packed.tell() < end:
+            path, fields = marshal.load(packed)
             if len(path) > PATH_CHARS:
                 problems.add(f"The name {quoted(path)} is past the limit of {PATH_CHARS:,} characters.", size=True)
             elif path in self.files:
                 problems.add(f"The zip has a repeated entry name, {quoted(path)}. {_REMEDY}")
-            self.files[info.filename if info.filename == path else path] = info
+            self.files[path] = fields
         problems.refuse()
 
+    def info(self, path: str) -> zipfile.ZipInfo:
+        info = zipfile.ZipInfo()
+        for name, value in zip(_KEPT, marshal.loads(self.files[path]), strict=True):
+            setattr(info, name, value)
+        return info
+
     def is_link(self, path: str) -> bool:
-        return stat.S_IFMT(self.files[path].external_attr >> 16) == stat.S_IFLNK
+        return stat.S_IFMT(self.info(path).external_attr >> 16) == stat.S_IFLNK
 
     def chunks(self, path: str) -> Iterator[bytes]:
         """Never more bytes than the entry declares: zipfile stops there, and the checksum then exposes the lie."""
         try:
-            with self._zip.open(self.files[path]) as entry:
+            with self._zip.open(self.info(path)) as entry:
                 while chunk := entry.read(_CHUNK):
                     yield chunk
         except _DAMAGE as error:
@@ -103,11 +119,11 @@ class Archive:
                 for chunk in self.chunks(path):
                     digest.update(chunk)
                     file.write(chunk)
-        except BaseException:
+            name = digest.hexdigest()
+            if not (folder / name).exists():  # Renaming over a file would wait for the disk.
+                partial.rename(folder / name)
+        finally:
             partial.unlink(missing_ok=True)
-            raise
-        name = digest.hexdigest()
-        partial.replace(folder / name)
         return name
 
 
@@ -139,6 +155,20 @@ def _diagnosis(start: bytes) -> str:
         return "The upload is empty, not a zip."
     kind = next((f" but {kind}" for magic, kind in _LOOKALIKES.items() if start.startswith(magic)), "")
     return f"The upload is not a zip{kind}."
+
+
+def _readable(infos: list[zipfile.ZipInfo], lang: str) -> Iterator[tuple[str, zipfile.ZipInfo]]:
+    for info, name in zip(infos, _names(infos, code_pages(lang)[1]), strict=True):
+        path = inner_path(name)
+        if not path or name.endswith(("/", "\\")) or _LITTER.search(path):
+            continue
+        if info.flag_bits & _ENCRYPTED:
+            raise Refusal(f"The zip is encrypted, and must have no password. {_REMEDY}")
+        # zipfile would read bzip2 and LZMA, but with no bound on the memory that one block takes.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            method = _METHODS.get(info.compress_type, f"method {info.compress_type}")
+            raise Refusal(f"The zip is compressed with {method}; only Deflate or no compression is read. {_REMEDY}")
+        yield path, info
 
 
 def _names(infos: list[zipfile.ZipInfo], page: str) -> Iterator[str]:

@@ -34,7 +34,7 @@ def read_records(
 ) -> Iterator[Record] | None:
     """The rows of a manifest in any form but Kaldi's, told by its content. None if it has no such form."""
     head = [line for _, line in islice(_filled_lines(text), 50)]
-    if head and re.match(r'\s*\{\s*("|\}|$)', head[0]):
+    if any(re.match(r'\s*\{\s*"\w', line) for line in head[:2]):
         return _json_lines(text, source, problems)
     required = [("utt", "audio"), "text"] if needs_text else [("utt", "audio")]
     if table := read_table(text, required, problems, aliases=_ALIASES, source=source):

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -15,9 +16,9 @@ from ttsjudge.app.intake.text import decode_text, lines
 from ttsjudge.batch import Limits
 from ttsjudge.errors import Refusal, TooLarge
 
-MANIFEST_BYTES = 24 << 20
+MANIFEST_BYTES = 16 << 20
 MOST_COLUMNS = 64
-MOST_CELLS = 400_000
+MOST_CELLS = 300_000
 
 _SURE_NAMES = (r"meta\.lst", r".*\.lst", r"text", r"(meta|metadata|manifest)\.(jsonl|ndjson|json|csv|tsv|txt)")
 _TABLE_NAMES = r".*\.(jsonl|ndjson|csv|tsv)"
@@ -93,12 +94,14 @@ class ManifestReader:
         )
 
     def _text(self, path: str) -> str:
-        self._bytes += self.archive.files[path].file_size
+        self._bytes += self.archive.info(path).file_size
         if self._bytes > MANIFEST_BYTES:
             raise TooLarge(f"{quoted(path)} is past the limit of {MANIFEST_BYTES >> 20} MiB for a manifest.")
         data = b"".join(self.archive.chunks(path))
         try:
             text = decode_text(data, self.lang)
+            if sys.getsizeof(text) > 2 * MANIFEST_BYTES + 100:  # One emoji makes every character take four bytes.
+                raise TooLarge(f"A manifest with emoji may have {MANIFEST_BYTES // 2:,} characters at most.")
             for count, _ in enumerate(lines(text)):
                 if count > 10 * self.limits.rows + 100:  # Rows are counted later; this bounds the work until then.
                     raise self._too_many_rows()

@@ -59,11 +59,20 @@ def read_table(
             headings = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True))
             names = column_names(headings, aliases or {})
             if all(choices.intersection(names) for choices in wanted):
-                # Scripts write tabs and pipes with no quoting; a writer that quotes there shows it in the header.
-                quoting = delimiter in ",;" or '"' in line
+                quoting = delimiter in ",;" or '"' in line or _escapes_quotes(text, delimiter)
                 body = _Body(text, number, delimiter, quoting, f"{source} line".lstrip(), problems)
                 return body.records([heading.strip() for heading in headings], names)
     return None
+
+
+def _escapes_quotes(text: str, delimiter: str) -> bool:
+    """Scripts write tabs and pipes with no quoting. A spreadsheet doubles quotes, and closes each cell it opens."""
+    doubled = False
+    for found in re.finditer(rf'(?<![^{delimiter}\r\n])"([^{delimiter}\r\n]*)', text):
+        if not found[1].endswith('"') or '"' in found[1][:-1].replace('""', ""):
+            return False
+        doubled |= '""' in found[1]
+    return doubled
 
 
 @dataclass

@@ -50,11 +50,11 @@ def read_upload(
         _note_unused(layout.unused(_REFERENCES if stored else ()), notes)
         chosen = {slot: files for slot, files in layout.chosen.items() if not (stored and slot in _REFERENCES)}
         audio, seconds = _stage(zipped, chosen, staging, limits, problems)
-    del zipped, layout, chosen  # The rows take the room that the zip's directory had.
+    del zipped, layout, chosen  # The rows take their room.
     if stored:
         rows = [_fill(row, manifest.entries.get(utt), audio.get(utt, {}), seconds) for utt, row in stored.items()]
     else:
-        rows = [_row(entry, audio.get(utt, {}), seconds) for utt, entry in manifest.entries.items()]
+        rows = _rows(manifest, audio, seconds)
     if copies := [row.utt for row in rows if "clip" in row.audio and row.audio["clip"] == row.audio.get("human")]:
         notes.append(f"Some clips are copies of their human recordings: {listed(copies)}.")
     return Batch(rows=rows, notes=notes)
@@ -78,9 +78,7 @@ def read_testset(archive: Path, staging: Path, *, lang: str, limits: Limits, hum
     del zipped, layout
     for entry in manifest.entries.values():  # Timings belong to one system's run.
         entry.fields = {name: value for name, value in entry.fields.items() if name not in TIMINGS}
-    return Batch(
-        rows=[_row(entry, audio.get(utt, {}), seconds) for utt, entry in manifest.entries.items()], notes=notes
-    )
+    return Batch(rows=_rows(manifest, audio, seconds), notes=notes)
 
 
 def _compare(manifest: Manifest, stored: Mapping[str, Row], problems: Problems, notes: list[str]) -> None:
@@ -137,10 +135,14 @@ def _stage(
     return audio, seconds
 
 
-def _row(entry: Entry, audio: dict[Slot, str], seconds: Mapping[str, float]) -> Row:
-    return Row(
-        utt=entry.utt, text=entry.text, audio=audio, seconds=seconds.get(audio.get("clip", ""), 0), **entry.fields
-    )
+def _rows(manifest: Manifest, audio: dict[str, dict[Slot, str]], seconds: Mapping[str, float]) -> list[Row]:
+    """Empties `manifest` and `audio` as it goes, so that a large batch is not held twice."""
+    rows = []
+    for utt in list(manifest.entries):
+        entry, hashes = manifest.entries.pop(utt), audio.pop(utt, {})
+        length = seconds.get(hashes.get("clip", ""), 0.0)
+        rows.append(Row(utt=utt, text=entry.text, audio=hashes, seconds=length, **entry.fields))
+    return rows
 
 
 def _fill(row: Row, entry: Entry | None, audio: dict[Slot, str], seconds: Mapping[str, float]) -> Row:

@@ -50,6 +50,7 @@ def json_lines(*objects):
         {"hardcase.lst": CLEAN, "index.tsv": "file\ttext"},
         {"test.tsv": each("{utt}\t{text}")},
         {"index.tsv": each("{utt}.wav\t{text}", "file\ttext\n")},
+        {"excel.tsv": 'utt\ttext\nu1\t"""Café,"" she said"\nu2\t"Two; or so"\n'},
         {"list.txt": CLEAN, "README.txt": "About"},
         {"text": each("{utt}  {text}")},
         {"m.jsonl": json_lines({"id": "u1", "text": ONE, "speaker": None}, {"UTT": "u2", "text": TWO})},
@@ -199,6 +200,7 @@ def test_the_list_of_problems_is_capped(read):
         ({"m.jsonl": json_lines({"utt": "u1", "text": "a", "\ud800": "b"})}, r"'\ud800' holds"),
         ({"m.jsonl": json_lines({"utt": "u\udc00", "text": "a"})}, "cannot name a file"),
         ({"m.jsonl": json_lines({"utt": "u1", "text": "a"}, [1]) + "{oops"}, "line 3: bad JSON"),
+        ({"m.jsonl": '// Run 7\n{"utt": "u1", "text": "a"}'}, "line 1: bad JSON"),
         ({"m.jsonl": '{"utt": ' + "[" * 100_000}, "line 1: bad JSON"),
     ],
 )
