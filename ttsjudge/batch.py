@@ -26,11 +26,26 @@ class Row(BaseModel):
     columns: dict[str, str] = {}
     """The manifest's other columns."""
 
+    @property
+    def voice(self) -> str:
+        """What intervals resample: the speaker, else the prompt, else the row itself."""
+        return self.speaker or self.audio.get("prompt") or self.utt
+
+    @property
+    def human_is_stranger(self) -> bool:
+        """The human recording is known to be by another speaker than the prompt."""
+        if self.human_same_speaker is not None:
+            return not self.human_same_speaker
+        return bool(self.speaker and self.human_speaker and self.speaker != self.human_speaker)
+
 
 class Batch(BaseModel):
     rows: list[Row]
     notes: list[str] = []
     """How an ambiguous upload was read. The report repeats these."""
+
+    def files(self) -> set[str]:
+        return {audio for row in self.rows for audio in row.audio.values()}
 
 
 class Limits(BaseModel):

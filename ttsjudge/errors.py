@@ -31,3 +31,12 @@ class QueueFull(Refusal):
 
 class JudgeError(Exception):
     """A judge cannot be loaded. The message names it and the remedy."""
+
+
+class ServiceError(Exception):
+    """The server refused a call or could not be reached, in which case `status` is None."""
+
+    def __init__(self, detail: str, status: int | None = None, problems: list[str] | None = None) -> None:
+        super().__init__(detail)
+        self.status = status
+        self.problems = problems or []

@@ -1,5 +1,6 @@
 """Listeners' ratings, and what a study of them answers with."""
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -84,3 +85,9 @@ class Study(BaseModel):
     screening: Screening | None
     agreement: list[Agreement]
     notes: list[str]
+
+
+class StoredStudy(Study):
+    id: str
+    jobs: dict[str, str] = Field(description="The id of the job behind each system.")
+    created_at: datetime

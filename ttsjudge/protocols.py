@@ -18,7 +18,9 @@ class Preparation:
     resampler: Literal["soxr", "fft", "sinc"] = "soxr"
     """soxr HQ, `scipy.signal.resample`, or the windowed sinc that is torchaudio's default."""
     steps: tuple[Literal["gain", "trim"], ...] = ()
-    """In order: the peak goes to -1 dBFS; Silero cuts leading and trailing silence."""
+    """In order: the peak goes to -1 dBFS; Silero cuts leading and trailing silence.
+
+    After `gain`, the trim spares an end that holds syllables, since Silero can miss a whisper."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,14 @@ class Protocol:
     decoding: Decoding = Decoding()
     resampling: Resampling = Resampling()
 
+    def judge(self, role: Role, language: str) -> str:
+        return self.asr_by_language.get(language, self.judges[role]) if role == "asr" else self.judges[role]
+
 
 PLAIN = Preparation()
 _AS_STORED: dict[Role, Preparation] = {"asr": PLAIN, "speaker": PLAIN, "mos": PLAIN}
-_LEVELLED = Preparation(steps=("gain", "trim"))
-_FAIR: dict[Role, Preparation] = {"asr": _LEVELLED, "speaker": _LEVELLED, "mos": PLAIN}
+LEVELLED = Preparation(steps=("gain", "trim"))
+_FAIR: dict[Role, Preparation] = {"asr": LEVELLED, "speaker": LEVELLED, "mos": PLAIN}
 _TRIMMED = Preparation(steps=("trim", "gain"))
 _SINC = Preparation("sinc")
 _SEED: dict[Role, Preparation] = {"asr": Preparation("fft"), "speaker": _SINC, "mos": _SINC}
