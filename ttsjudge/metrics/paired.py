@@ -8,15 +8,13 @@ single wild clip can either raise an alarm or hide a broad regression.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import hypot
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
 
 from ttsjudge.metrics.bootstrap import ENOUGH, Design, Floats, Sample, Series, clipped, ends, student
-from ttsjudge.schemas import Estimate
-
-Verdict = Literal["better", "worse", "no clear change"]
+from ttsjudge.schemas import Estimate, Verdict
 
 FALSE_ALARMS = 0.05
 """The most often that `regressions` names any metric of a system that is no worse."""
@@ -80,6 +78,12 @@ def regressions(changes: Mapping[str, Change], margins: Mapping[str, float]) -> 
     ]
 
 
+def verdict_of(gap: Estimate, higher_is_better: bool) -> Verdict:
+    if gap.ci is None or gap.ci[0] <= 0 <= gap.ci[1]:
+        return "no clear change"
+    return "better" if (gap.ci[0] > 0) == higher_is_better else "worse"
+
+
 def _shared(a: Series, b: Series) -> tuple[Series, Series]:
     both = a.known & b.known
     return a._replace(num=np.where(both, a.num, np.nan)), b._replace(num=np.where(both, b.num, np.nan))
@@ -113,17 +117,14 @@ def _change(design: Design, pair: Pair) -> Change:
     else:
         test = _test_quantile(sample, pair.quantile, a, b)
     estimate = clipped(value, test.ci, sample.n, gap.bounds)
-    verdict: Verdict = "no clear change"
-    if estimate.ci is not None and (estimate.ci[0] > 0 or estimate.ci[1] < 0):
-        verdict = "better" if (value > 0) == pair.higher_is_better else "worse"
     p_worse = test.p_lower if pair.higher_is_better else test.p_higher
-    return Change(candidate, baseline, estimate, verdict, p_worse, test.detectable)
+    return Change(candidate, baseline, estimate, verdict_of(estimate, pair.higher_is_better), p_worse, test.detectable)
 
 
 def _test_ratio(design: Design, sample: Sample, value: float, a: Series, b: Series) -> _Test:
     error = sample.error()
     # Identical runs say nothing of how a changed system would scatter, so take it to err independently.
-    detectable = _detectable(error or hypot(Sample(design, a).error(), Sample(design, b).error()), sample.df)
+    detectable = detectable_change(error or hypot(Sample(design, a).error(), Sample(design, b).error()), sample.df)
     if a.counts and b.counts:
         detectable = max(detectable or 0, _FEWEST_EVENTS / float(sample.den.sum()))
     if sample.units >= ENOUGH:
@@ -140,7 +141,7 @@ def _test_ratio(design: Design, sample: Sample, value: float, a: Series, b: Seri
 def _test_quantile(sample: Sample, q: float, a: Series, b: Series) -> _Test:
     first, second = (sample.half_quantiles(side.num[sample.rows], q) for side in (a, b))
     error = np.nanstd(first - second).round(12) or hypot(np.nanstd(first).round(12), np.nanstd(second).round(12))
-    return _from_replicates(first - second, _detectable(float(error), sample.df))
+    return _from_replicates(first - second, detectable_change(float(error), sample.df))
 
 
 def _from_replicates(replicates: Floats, detectable: float | None) -> _Test:
@@ -149,5 +150,5 @@ def _from_replicates(replicates: Floats, detectable: float | None) -> _Test:
     return _Test(ends(replicates), p_higher, p_lower, detectable)
 
 
-def _detectable(error: float, df: int) -> float | None:
+def detectable_change(error: float, df: int) -> float | None:
     return (student(df) + student(df, _POWER)) * error or None
