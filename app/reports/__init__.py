@@ -1,0 +1,1 @@
+"""Reports: building them from measurements, comparing them, gating on them and writing them out."""

@@ -1,0 +1,55 @@
+"""Builds and stores the report of each job whose rows have all been measured."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from ttsjudge.app.reports.build import build
+from ttsjudge.families import needs_by_row
+from ttsjudge.logs import log
+from ttsjudge.store import Store
+from ttsjudge.store.jobs import JobRecord
+
+
+class Reporter:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pool = ThreadPoolExecutor(2, "report")  # Two, so that a small job need not wait for a large one.
+        self._lock = threading.Lock()
+        self._busy: set[str] = set()
+        self.ended = 0
+        """Rises as jobs end, which tells long polls when to look again."""
+
+    def start(self, job: JobRecord) -> None:
+        with self._lock:
+            if job.id in self._busy:
+                return
+            self._busy.add(job.id)
+        self._pool.submit(self._finish, job.id)
+
+    def stop(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def _finish(self, job_id: str) -> None:
+        try:
+            job = self._store.jobs.find(job_id)
+            if job and job.finished_at is None:
+                self._report(job)
+        except SQLAlchemyError:
+            log.exception("the report could not be stored, and will be tried again", job=job_id)
+        except Exception:
+            log.exception("the report could not be built", job=job_id)
+            self._store.jobs.end(job_id, "failed", "The report could not be built. The server's log has the cause.")
+        finally:
+            self._busy.discard(job_id)
+            self.ended += 1
+
+    def _report(self, job: JobRecord) -> None:
+        store = self._store
+        rows = store.jobs.rows(job.id)
+        measured = store.cache.get({need.key for needs in needs_by_row(job.plan, rows) for need in needs})
+        baseline = store.results.sheet(job.baseline_id) if job.baseline_id else None
+        built = build(job, rows, measured, store.jobs.faults(job.id), baseline)
+        store.results.save(job.id, *built)
+        log.info("job done", job=job.id, team=job.team, passed=built.report.gate.passed)
