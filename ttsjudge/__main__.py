@@ -1,0 +1,3 @@
+from ttsjudge.cli.main import main
+
+main()
