@@ -9,6 +9,7 @@ from ttsjudge import __version__
 from ttsjudge.app import problems
 from ttsjudge.app.routes import baselines, health, jobs, results, studies, testsets
 from ttsjudge.app.service import Service
+from ttsjudge.app.web import report
 from ttsjudge.settings import Settings
 
 _ABOUT = """
@@ -33,7 +34,7 @@ def create_app(settings: Settings) -> FastAPI:
     app = FastAPI(title="ttsjudge", version=__version__, description=_ABOUT, lifespan=lifespan, redoc_url=None)
     app.state.service = service
     problems.install(app)
-    for routes in (jobs, results, baselines, testsets, studies, health):
+    for routes in (jobs, results, report, baselines, testsets, studies, health):
         app.include_router(routes.router)
     app.include_router(health.public)
     return app

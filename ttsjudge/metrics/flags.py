@@ -16,6 +16,12 @@ FLAGS = {
     "dc_offset": "The waveform is not centred on zero.",
     "narrow_bandwidth": "There is next to nothing above 4.5 kHz, as on a telephone.",
     "low_sample_rate": "The file's sample rate is under the 16 kHz that the judges hear.",
+    "too_short": "The clip is too short for SIM or MOS.",
+    "prompt_too_short": "The prompt is too short for SIM.",
+    "bad_reference": "A prompt or human recording cannot be read. The clip's error says why.",
+    "empty_text": "The text normalises to nothing. The row is counted, and has no error rate.",
+    "cut_at_30s": "The protocol transcribed the first 30 s and dropped the rest.",
+    "judges_disagree": "Two judges in one role are far apart on this clip.",
 }
 
 

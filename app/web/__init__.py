@@ -1,0 +1,1 @@
+"""The pages: rendered on the server, with no CDN and no build step."""

@@ -1,0 +1,65 @@
+"""Audio for the players: in ranges for a live page, and inside the file for a saved one."""
+
+import io
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import soundfile
+from fastapi import Response
+
+from ttsjudge.audio import media_type
+from ttsjudge.store.audio import Audio
+
+SAVED_BYTES = 12 << 20
+"""Of audio in a saved report, before base64."""
+_WHOLE_BYTES = 512 << 10
+_EXCERPT_SECONDS = 30
+_EXCERPT_FRAMES = 720_000
+_HEAD_BYTES = 48 << 20
+"""Holds an excerpt in any format: eight channels of 64-bit samples."""
+
+
+def ranged(data: bytes, kind: str, header: str | None) -> Response:
+    """Honours one range of bytes, which is all that a player asks for."""
+    headers, size = {"Accept-Ranges": "bytes"}, len(data)
+    asked = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", header or "")
+    if not asked:
+        return Response(data, 200, headers, kind)
+    first, last, tail = asked.groups()
+    start, stop = max(size - int(tail), 0) if tail else int(first), min(int(last) + 1, size) if last else size
+    if start >= stop:
+        return Response(None, 416, headers | {"Content-Range": f"bytes */{size}"})
+    return Response(data[start:stop], 206, headers | {"Content-Range": f"bytes {start}-{stop - 1}/{size}"}, kind)
+
+
+def _excerpt(data: bytes) -> tuple[bytes, str, int | None]:
+    """A small file as it is, or else its start as FLAC, with its seconds if that is not all of it."""
+    kind = media_type(data[:64])[0]
+    if len(data) <= _WHOLE_BYTES and kind not in ("audio/aiff", "application/octet-stream"):
+        return data, kind, None
+    with soundfile.SoundFile(io.BytesIO(data)) as file:
+        rate = file.samplerate
+        frames = min(_EXCERPT_SECONDS * rate, _EXCERPT_FRAMES)
+        samples = np.nan_to_num(file.read(frames + 1, "float32", always_2d=True).mean(axis=1))
+    flac = io.BytesIO()
+    soundfile.write(flac, samples[:frames] / np.abs(samples).max(initial=1), rate, format="FLAC")
+    return flac.getvalue(), "audio/flac", frames // rate if len(samples) > frames else None
+
+
+def embedded(store: Audio, files: Iterable[str]) -> Iterator[dict[str, object]]:
+    """Each file once and in order, until the room is used up."""
+    room = SAVED_BYTES
+    for audio in dict.fromkeys(files):
+        try:
+            data, kind, cut = _excerpt(store.get(audio, _HEAD_BYTES))
+        except (FileNotFoundError, soundfile.SoundFileError):
+            continue
+        if (room := room - len(data)) < 0:
+            return
+        yield {"key": key(audio), "type": kind, "cut": cut, "data": b64encode(data).decode()}
+
+
+def key(audio: str) -> str:
+    return audio[:12]
