@@ -7,7 +7,8 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from obstore.exceptions import BaseError as BlobError
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import IntegrityError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import TimeoutError as NoConnection
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -16,6 +17,7 @@ from ttsjudge.logs import log
 from ttsjudge.schemas import Problem
 
 MEDIA_TYPE = "application/problem+json"
+_STORAGE = (OperationalError, InterfaceError, InternalError, NoConnection, BlobError, OSError)
 _RETRY = {"Retry-After": "30"}
 _FULL = "The server's disk is full, and nothing was stored. Ask the operator to free space (`ttsjudge prune`)."
 
@@ -41,9 +43,11 @@ def explain(error: Exception) -> tuple[Problem, Mapping[str, str] | None]:
     match error:
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):
             return _problem(507, _FULL), None
-        case OperationalError() if "full" in str(error.orig) or "No space" in str(error.orig):
+        case OperationalError() if "disk is full" in str(error.orig) or "No space" in str(error.orig):
             return _problem(507, _FULL), None
-        case OperationalError() | BlobError() | OSError():
+        case IntegrityError():
+            return _problem(409, "Something that this request names was changed or deleted meanwhile. Try again."), None
+        case _ if isinstance(error, _STORAGE):
             return _problem(503, "The server cannot use its storage just now. Try again shortly."), _RETRY
     return _problem(500, "The server met a fault of its own. Its log has the cause."), None
 
@@ -54,6 +58,6 @@ def _answer(_request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    expected = (Refusal, HTTPException, RequestValidationError, ClientDisconnect, OperationalError, BlobError, OSError)
+    expected = (Refusal, HTTPException, RequestValidationError, ClientDisconnect, IntegrityError, *_STORAGE)
     for kind in (*expected, Exception):
         app.add_exception_handler(kind, _answer)

@@ -1,10 +1,11 @@
 """The server's settings. Each is also a `TTSJUDGE_*` variable, which is how the supervisor hands them on."""
 
+import math
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ttsjudge import home
@@ -22,7 +23,7 @@ class Settings(BaseSettings):
     redis_url: str | None = None
     blob_url: str | None = None
     host: str = "127.0.0.1"
-    port: int = home.DEFAULT_PORT
+    port: int = Field(default=home.DEFAULT_PORT, ge=0, le=65_535)
     workers: int | None = Field(default=None, ge=0)
     lite: bool = False
     precision: Precision | Literal["auto"] = "auto"
@@ -36,6 +37,17 @@ class Settings(BaseSettings):
     hang_seconds: float = Field(default=120, gt=0)
     """A batch may take this long for each 30 s of its audio before the worker counts as hung."""
     log_format: Literal["auto", "json", "text"] = "auto"
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _real_limits(cls, given: object) -> object:
+        """A misspelt limit would otherwise leave the default in force without a word."""
+        for name, value in given.items() if isinstance(given, dict) else ():
+            if name not in Limits.model_fields:
+                raise ValueError(f"there is no limit {name.upper()}, only {', '.join(Limits.model_fields).upper()}")
+            if not 0 < float(value) < math.inf:
+                raise ValueError(f"{name.upper()} must be above 0")
+        return given
 
     @cached_property
     def catalog(self) -> dict[str, JudgeSpec]:

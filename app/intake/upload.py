@@ -16,6 +16,8 @@ from ttsjudge.audio import header_seconds
 from ttsjudge.batch import Batch, Limits, Row, Slot
 
 _REFERENCES: tuple[Slot, ...] = ("prompt", "human", "sim_ref")
+_BYTES_PER_SECOND = 1 << 20
+"""More than stereo floats at 96 kHz. A worker reads a file whole, so its size is bounded whatever its header says."""
 
 
 def read_upload(
@@ -117,6 +119,13 @@ def _stage(
     hashes = {path: "" for files in chosen.values() for path in files.values()}
     for path in filter(zipped.is_link, hashes):
         problems.add(f"{quoted(path)} is a symbolic link. Put the file itself in the zip (`zip` without `-y`).")
+    most = round(limits.clip_seconds * _BYTES_PER_SECOND)
+    for path in hashes:
+        if (size := zipped.info(path).file_size) > most:
+            problems.add(
+                f"{quoted(path)} has {size:,} bytes; the limit is {most:,}, for {limits.clip_seconds:g} s of audio.",
+                size=True,
+            )
     problems.refuse()
     seconds: dict[str, float] = {}
     for path in hashes:

@@ -2,12 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ttsjudge.cli.common import GATE_FAILED, SERVER_TROUBLE, DataDir, group
-from ttsjudge.errors import Refusal
+from ttsjudge.errors import Refusal, ServiceError
 
 if TYPE_CHECKING:
     from ttsjudge.settings import Settings
@@ -76,6 +76,28 @@ def worker(
 
 
 @app.command()
+def health(role: Literal["api", "worker"], data_dir: DataDir = None) -> None:
+    """For a container's health check: exit 0 if this machine's API answers, or one of its workers is warm."""
+    import socket
+
+    import httpx
+
+    from ttsjudge import home
+    from ttsjudge.store import Store
+
+    settings = _settings(data_dir=data_dir)
+    if role == "api":
+        try:
+            httpx.get(f"{home.read_note(home.URL_FILE)}/healthz", trust_env=False).raise_for_status()
+        except httpx.HTTPError as error:
+            raise ServiceError(f"The API of {settings.data_dir} does not answer.") from error
+        return
+    ours = (each for each in Store(settings).fleet.live() if each.name.rsplit("-", 2)[0] == socket.gethostname())
+    if all(each.state == "warming" for each in ours):
+        raise ServiceError("No worker on this machine is warm.")
+
+
+@app.command()
 def selfcheck(
     lite: Lite = False,
     judges: Annotated[str | None, typer.Option(help="By default, those that workers keep warm and your own.")] = None,
@@ -136,6 +158,6 @@ def list_tokens(data_dir: DataDir = None) -> None:
 
 
 @tokens.command("revoke")
-def revoke_token(token_id: str, data_dir: DataDir = None) -> None:
+def revoke_token(token_or_id: str, data_dir: DataDir = None) -> None:
     """End a token, and the browser sessions that it opened."""
-    _store(data_dir).tokens.revoke(token_id)
+    _store(data_dir).tokens.revoke(token_or_id)

@@ -13,6 +13,7 @@ from ttsjudge.store.db import Database, chunks
 from ttsjudge.store.tables import baselines, holds, jobs, measurements, testsets
 
 _ABANDONED_SECONDS = 86_400
+_NO_BASELINE = jobs.c.id.not_in(select(baselines.c.job_id))
 
 
 class Audio:
@@ -20,6 +21,7 @@ class Audio:
         self._db = db
         self._blobs = blobs
         self.get = blobs.get
+        self.stream = blobs.stream
 
     @contextmanager
     def keeping(self, owner: str, audios: Collection[str], staging: Path | None) -> Iterator[None]:
@@ -62,18 +64,23 @@ class Audio:
 
     def prunable(self, before: float) -> list[str]:
         """Jobs that ended before then and are no baseline."""
-        query = select(jobs.c.id).where(
-            jobs.c.finished_at < before, jobs.c.has_audio, jobs.c.id.not_in(select(baselines.c.job_id))
-        )
+        query = select(jobs.c.id).where(jobs.c.finished_at < before, jobs.c.has_audio, _NO_BASELINE)
         return [row.id for row in self._db.all(query)]
 
     def prune(self, job_ids: list[str]) -> int:
-        """Free these jobs' audio, and any that a crash left without an owner. Returns the number of files."""
+        """Free these jobs' audio, and any that a crash left without an owner. Returns the number of files.
+
+        Their measurements go too: without the holds, deleting the job later could not find them.
+        """
+        owners: set[str] = set()
         for chunk in chunks(job_ids):
-            self._db.run(jobs.update().where(jobs.c.id.in_(chunk)).values(has_audio=False))
+            with self._db.write() as connection:
+                change = jobs.update().where(jobs.c.id.in_(chunk), _NO_BASELINE).values(has_audio=False)
+                owners.update(connection.scalars(change.returning(jobs.c.id)))
         abandoned = select(holds.c.owner).where(
             holds.c.created_at < time.time() - _ABANDONED_SECONDS,
             holds.c.owner.not_in(select(jobs.c.id).where(jobs.c.has_audio)),
             holds.c.owner.not_in(select(testsets.c.id).where(~testsets.c.deleted)),
         )
-        return sum(map(self.release, {*job_ids, *(row.owner for row in self._db.all(abandoned.distinct()))}))
+        owners.update(row.owner for row in self._db.all(abandoned.distinct()))
+        return sum(self.release(owner, forget=True) for owner in owners)

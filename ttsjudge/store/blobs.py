@@ -1,13 +1,19 @@
 """Audio files under their SHA-256, in a folder or on S3."""
 
 import os
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 
 from obstore.store import LocalStore, from_url
 
 from ttsjudge.settings import Settings
+from ttsjudge.store.db import chunks
+
+_PATIENCE = timedelta(seconds=10)
+"""For retries. Files are deleted while the database is locked, so an outage must fail before leases lapse."""
 
 
 def _key(audio: str) -> str:
@@ -16,29 +22,35 @@ def _key(audio: str) -> str:
 
 class Blobs:
     def __init__(self, settings: Settings) -> None:
-        self._folder = None if settings.blob_url else settings.data_dir / "audio"
-        self._store = from_url(settings.blob_url) if settings.blob_url else LocalStore(self._folder, mkdir=True)
+        self._folder = None
+        if settings.blob_url:
+            self._store = from_url(settings.blob_url, retry_config={"max_retries": 5, "retry_timeout": _PATIENCE})
+        else:
+            self._folder = settings.data_dir / "audio"
+            self._folder.mkdir(0o700, exist_ok=True)
+            self._store = LocalStore(self._folder)
+
+    def stream(self, audio: str) -> Iterator[bytes]:
+        """Raises FileNotFoundError at once for a file that is not there."""
+        return map(bytes, self._store.get(_key(audio)).stream(1 << 20))
 
     def get(self, audio: str, first_bytes: int | None = None) -> bytes:
-        """Raises FileNotFoundError for a file that is not there."""
-        content = self._store.get(_key(audio))
-        if first_bytes is None:
-            return bytes(content.bytes())
-        return bytes(next(iter(content.stream(first_bytes)), b""))[:first_bytes]
+        pieces = self.stream(audio)
+        return b"".join(pieces) if first_bytes is None else next(pieces, b"")[:first_bytes]
 
     def take(self, files: list[Path]) -> None:
         """Store files that are named by their hash. Each appears whole or not at all."""
         if self._folder is None:
-            with ThreadPoolExecutor(8) as pool:
-                list(pool.map(lambda file: self._store.put(_key(file.name), file, max_concurrency=2), files))
+            _each(lambda file: self._store.put(_key(file.name), file, max_concurrency=2), files)
             return
         fresh = [file for file in files if not (self._folder / _key(file.name)).exists()]
-        with ThreadPoolExecutor(16) as pool:
-            list(pool.map(_flush, fresh))
+        _each(_flush, fresh)
+        folders = {self._folder}
         for file in fresh:  # Staging is in the data folder too, so this copies nothing.
             target = self._folder / _key(file.name)
             target.parent.mkdir(exist_ok=True)
-            file.replace(target)
+            folders.add(file.replace(target).parent)
+        _each(_flush, folders)
 
     def delete(self, audios: list[str]) -> None:
         if self._folder is None:
@@ -49,7 +61,17 @@ class Blobs:
                 self._store.delete(_key(audio))
 
 
-def _flush(file: Path) -> None:
-    """Without this, a power cut could leave an empty file under a good hash."""
-    with file.open("rb") as opened:
-        os.fsync(opened.fileno())
+def _each(act: Callable[[Path], object], paths: Iterable[Path]) -> None:
+    """In threads, and in chunks because a pending task takes far more memory than its path."""
+    with ThreadPoolExecutor(8) as pool:
+        for chunk in chunks(paths):
+            list(pool.map(act, chunk))
+
+
+def _flush(path: Path) -> None:
+    """Without this, a power cut could lose an accepted file, or leave an empty one under a good hash."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Double, Table, cast, create_engine, event, func, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import DatabaseError
 
-from ttsjudge.errors import Refusal
+from ttsjudge.errors import Refusal, ServiceError
 from ttsjudge.settings import Settings
 
 T = TypeVar("T")
@@ -30,9 +31,11 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         url = make_url(settings.database_url or "sqlite://")
         if not settings.database_url:
-            url = url.set(database=str(settings.data_dir / "ttsjudge.db"))
+            file = settings.data_dir / "ttsjudge.db"
+            file.touch(0o600)  # The operator may have made the folder, open to all.
+            url = url.set(database=str(file))
         elif url.drivername in ("postgres", "postgresql"):
-            url = url.set(drivername="postgresql+psycopg")
+            url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
         self._sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(url, pool_pre_ping=not self._sqlite, max_overflow=45, hide_parameters=True)
         if self._sqlite:
@@ -85,11 +88,11 @@ class Database:
 
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        with self.write() as connection:
-            config.attributes["connection"] = connection
-            try:
+        try:
+            with self.write() as connection:
+                config.attributes["connection"] = connection
                 command.upgrade(config, "head")
-            except CommandError as error:
-                raise Refusal(
-                    f"This database was written by a newer ttsjudge; upgrade to open it ({error})."
-                ) from error
+        except CommandError as error:
+            raise Refusal(f"This database was written by a newer ttsjudge; upgrade to open it ({error}).") from error
+        except DatabaseError as error:
+            raise ServiceError(f"The database {self.engine.url.database} cannot be opened: {error.orig}") from error

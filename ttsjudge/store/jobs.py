@@ -95,7 +95,8 @@ class Jobs:
         query = select(jobs).filter_by(team=team)
         for column, value in equal.items():
             if value is not None:
-                versions = [jobs.c.testset.startswith(f"{value}@", autoescape=True)] if column == "testset" else []
+                start = func.substr(jobs.c.testset, 1, len(value) + 1)  # SQLite's LIKE would ignore case.
+                versions = [start == f"{value}@"] if column == "testset" else []
                 query = query.where(or_(jobs.c[column] == value, *versions))
         return self._records(query.order_by(jobs.c.created_at.desc(), jobs.c.id).limit(limit).offset(offset))
 
@@ -117,6 +118,8 @@ class Jobs:
         job.cost_left = sum(span.cost for span in spans)
         with self._db.write() as connection:
             self.check_room(job.team, job.total, cap)
+            if job.baseline_id and not connection.scalar(select(jobs.c.id).filter_by(id=job.baseline_id)):
+                raise NotFound(f"The baseline, job {job.baseline_id}, was deleted during the upload.")
             connection.execute(insert(jobs).values(job.model_dump(mode="json")))
             for chunk in chunks(enumerate(rows)):
                 connection.execute(

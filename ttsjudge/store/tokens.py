@@ -38,7 +38,8 @@ class Tokens:
     def all(self) -> Sequence[Any]:
         return self._db.all(select(tokens).order_by(tokens.c.created_at))
 
-    def revoke(self, token_id: str) -> None:
+    def revoke(self, token_or_id: str) -> None:
+        token_id = token_or_id.removeprefix("ttsj_").partition("_")[0]
         if not self._db.run(tokens.update().where(tokens.c.id == token_id, _VALID).values(revoked_at=time.time())):
             raise NotFound(f"No valid token has the id {token_id}. `ttsjudge token list` shows the ids.")
 
