@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from ttsjudge import __version__
 from ttsjudge.app import problems
 from ttsjudge.app.routes import baselines, health, jobs, results, studies, testsets
 from ttsjudge.app.service import Service
-from ttsjudge.app.web import report
+from ttsjudge.app.web import site
 from ttsjudge.settings import Settings
 
 _ABOUT = """
@@ -31,10 +32,11 @@ def create_app(settings: Settings) -> FastAPI:
         yield
         service.stop()
 
-    app = FastAPI(title="ttsjudge", version=__version__, description=_ABOUT, lifespan=lifespan, redoc_url=None)
+    app = FastAPIOffline(title="ttsjudge", version=__version__, description=_ABOUT, lifespan=lifespan, redoc_url=None)
     app.state.service = service
     problems.install(app)
-    for routes in (jobs, results, report, baselines, testsets, studies, health):
+    for routes in (jobs, results, baselines, testsets, studies, health):
         app.include_router(routes.router)
     app.include_router(health.public)
+    site.install(app)
     return app

@@ -9,7 +9,7 @@ import numpy as np
 from ttsjudge.metric_table import MetricInfo
 from ttsjudge.schemas import Estimate
 
-_BINS = 24
+_MANY_CLIPS = 60
 
 
 class Scale:
@@ -65,11 +65,12 @@ class Histogram:
         series = [each[np.isfinite(each)] for each in (values, baseline) if each is not None]
         both = np.concatenate(series)
         self.metric, self.n = metric, len(series[0])
-        self.scale = scale = Scale([both.min(), both.max()] if len(both) else [], metric)
-        self.edges = np.linspace(scale.low, scale.high, (_BINS if self.n > 60 else _BINS // 2) + 1)
+        self.scale = scale = Scale([both.min(), both.max()] if len(both) else [], metric, steps=5)
+        bins = (len(scale.ticks) - 1) * (10 if self.n > _MANY_CLIPS else 4)
+        self.edges = np.linspace(scale.low, scale.high, bins + 1)
         counts = [np.histogram(each.clip(scale.low, scale.high), self.edges)[0] for each in series]
         shares = [count / max(count.sum(), 1) for count in counts]
-        self.share = Scale([0, max(share.max() for share in shares)], MetricInfo("", unit="%"), steps=3)
+        self.share = Scale([0, max(share.max() for share in shares)], MetricInfo("", unit="%"))
         self.counts = counts[0]
         # A lone outlier among thousands of clips stays visible.
         self.heights, *others = (np.where(s > 0, np.maximum(100 * s / self.share.high, 1.5), 0) for s in shares)

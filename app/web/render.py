@@ -1,5 +1,6 @@
 """Templates, and the headers that every page carries."""
 
+import re
 from base64 import b64encode
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -8,7 +9,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ttsjudge import __version__
 from ttsjudge.metric_table import info
@@ -63,6 +64,11 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _prose(text: str) -> Markup:
+    """The service's messages put commands between backticks."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -70,7 +76,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(moment=moment, duration=_duration, counted=_counted, system=system_name)
+_templates.filters.update(moment=moment, duration=_duration, counted=_counted, prose=_prose, system=system_name)
 _templates.globals.update(
     info=info,
     headlines=headlines,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from fastapi import Response
 from fastapi.responses import HTMLResponse, StreamingResponse
 
@@ -15,21 +16,34 @@ from ttsjudge.app.web.cliplist import ClipList, Scored
 from ttsjudge.app.web.plots import Histogram, Intervals, Mark
 from ttsjudge.app.web.render import HEADERS, SAVED_POLICY, headlines, render
 from ttsjudge.metric_table import info
+from ttsjudge.metrics.bootstrap import Design
 from ttsjudge.metrics.flags import FLAGS
 from ttsjudge.schemas import Comparison, Estimate, Report, Slice
+from ttsjudge.sheet import take
 from ttsjudge.store.jobs import JobRecord
 from ttsjudge.tables import comparison_table, metrics_table
 
 router = api_router("results")
 
 
-def _axis(name: str, report: Report, comparison: Comparison | None, baseline: Scored | None) -> Intervals:
+def _baseline_estimate(name: str, ours: Scored, baseline: Scored) -> Estimate:
+    """On the rows that both jobs have a value for, as in the comparison."""
+    here, there = shared_rows(ours.sheet, baseline.sheet)
+    before = take(baseline.sheet.series(name), there)
+    before = before._replace(num=np.where(ours.sheet.series(name).known[here], before.num, np.nan))
+    stored = baseline.job.summary and baseline.job.summary.metrics[name]
+    if stored and stored.n == before.known.sum():
+        return stored
+    return Design([baseline.sheet.voices[row] for row in there], ours.job.plan.protocol.resampling).estimate(before)
+
+
+def _axis(name: str, report: Report, comparison: Comparison | None, ours: Scored, baseline: Scored | None) -> Intervals:
     marks = [Mark("This job", report.metrics[name])]
     if comparison and (change := comparison.metrics.get(name)):
-        before = Estimate(value=change.baseline, ci=None, n=comparison.shared_rows)
-        if baseline and baseline.job.summary and baseline.job.total == comparison.shared_rows:
-            whole = baseline.job.summary.metrics[name]
-            before = whole if info(name).show(whole.value) == info(name).show(before.value) else before
+        if baseline and name in ours.sheet.columns:
+            before = _baseline_estimate(name, ours, baseline)
+        else:
+            before = Estimate(value=change.baseline, ci=None, n=change.difference.n)
         marks.append(Mark("Baseline", before, "baseline"))
     if name in report.toplines:
         marks.append(Mark("Human", report.toplines[name], "human"))
@@ -84,7 +98,7 @@ def report_page(service: Service, job: JobRecord, against: str | None, *, saved:
         comparison=comparison,
         baseline=other,
         against=against,
-        axes={name: _axis(name, report, comparison, baseline) for name in headlines(report)},
+        axes={name: _axis(name, report, comparison, ours, baseline) for name in headlines(report)},
         metrics=metrics_table(report),
         changes=comparison and comparison_table(comparison),
         histograms=list(_histograms(report, ours, baseline)),
