@@ -1,5 +1,6 @@
 """The dispatcher: keeps one shard queued for each worker, and re-enqueues what Redis or a dead worker lost."""
 
+import shutil
 import threading
 import time
 from collections import Counter
@@ -18,12 +19,20 @@ from ttsjudge.store.jobs import JobRecord
 
 _LOST_SECONDS = 2
 """A ticket that has left its queue is claimed within moments, or it is gone."""
+_UNSERVED_SECONDS = 600
+"""A job fails when workers have been up this long and none of them could serve it."""
+_FULL_BYTES = 1 << 16
 
 
 class Outlook(NamedTuple):
     queue_position: int | None = None
     eta_seconds: float | None = None
     waiting: str | None = None
+
+
+def _objection(job: JobRecord, workers: Sequence[WorkerRecord]) -> str | None:
+    objections = [worker.offer.objection(job.plan) for worker in workers]
+    return f"No worker can serve this job: {objections[0]}." if objections and all(objections) else None
 
 
 class Dispatcher:
@@ -34,6 +43,8 @@ class Dispatcher:
         self._redis = broker.connect(settings)
         self._turns = Turns()
         self._absent_since: dict[str, float] = {}
+        self._unserved_since: dict[str, float] = {}
+        self._shard_cost = 0.0
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="dispatcher", daemon=True)
         self.redis_up = True
@@ -55,27 +66,30 @@ class Dispatcher:
             broker.ring(self._redis)
 
     def outlook(self, job: JobRecord) -> Outlook:
+        if shutil.disk_usage(self._settings.data_dir).free < _FULL_BYTES:
+            return Outlook(waiting="The server's disk is full. The job is safe, and goes on when there is room.")
         if job.done == job.total:
             return Outlook()
-        able = [worker for worker in self.workers if not worker.offer.objection(job.plan)]
-        warm = [worker for worker in able if worker.state != "warming"]
+        workers = self.workers
+        warm = [w for w in workers if w.state != "warming" and not w.offer.objection(job.plan)]
         waiting = job.trouble and f"Retrying, because {job.trouble}."
-        if not self.workers:
-            waiting = "No worker is running. The job starts when one does."
-        elif not able:
-            waiting = f"No worker can serve this job: {self.workers[0].offer.objection(job.plan)}."
+        if not workers:
+            waiting = waiting or "No worker is running. The job starts when one does."
+        elif objection := _objection(job, workers):
+            waiting = objection
         elif not warm:
-            waiting = "The workers are still loading their judges."
+            waiting = waiting or "The workers are still loading their judges."
         elif not self.redis_up:
             waiting = "Redis is down. The job is safe, and goes on when Redis is back."
         elif not any({judge.name for judge in job.plan.judges} <= set(worker.vitals.warm) for worker in warm):
             waiting = waiting or "A judge that this job needs is not warm yet, and loads on first use."
-        unstarted = [other for other in self.jobs if other.status == "queued"]
+        rivals = [other for other in self.jobs if not _objection(other, warm)]
+        unstarted = [other for other in rivals if other.status == "queued"]
         line = [other.id for other in sorted(self._turns.order(unstarted), key=lambda other: not other.served)]
         speed = sum(1 / worker.vitals.seconds_per_clip for worker in warm if worker.vitals.seconds_per_clip)
         return Outlook(
             line.index(job.id) + 1 if job.status == "queued" and job.id in line else None,
-            round(work_before_done(job, self.jobs) / speed, 1) if speed and not waiting else None,
+            round(work_before_done(job, rivals, self._shard_cost) / speed, 1) if speed and not waiting else None,
             waiting,
         )
 
@@ -105,6 +119,8 @@ class Dispatcher:
     def _tick(self) -> None:
         jobs = [job for job in self._look() if job.done < job.total]
         in_flight = self._store.shards.in_flight() if jobs else []
+        self._shard_cost = max((shard.cost for shard in in_flight), default=self._shard_cost)
+        self._fail_unserved(jobs)
         for shard in in_flight:
             if shard.state == "leased" and shard.lapsed:
                 log.warning("lease lapsed", job=shard.job_id, rows=f"{shard.start}-{shard.stop}")
@@ -117,6 +133,16 @@ class Dispatcher:
             for _ in range(room[offer.queue]):
                 if not any(self._enqueue(job, offer.queue) for job in self._turns.order(able)):
                     break
+
+    def _fail_unserved(self, jobs: Sequence[JobRecord]) -> None:
+        now = time.monotonic()
+        objections = {job.id: objection for job in jobs if (objection := _objection(job, self.workers))}
+        self._unserved_since = {job_id: self._unserved_since.get(job_id, now) for job_id in objections}
+        for job_id, since in self._unserved_since.items():
+            if now - since > _UNSERVED_SECONDS:
+                error = f"{objections[job_id]} Its audio is kept: `ttsjudge rescore {job_id}` scores it again."
+                log.error("job failed", job=job_id, error=error)
+                self._store.jobs.end(job_id, "failed", error)
 
     def _still_queued(self, queued: Sequence[Any], served: Counter[str]) -> list[str]:
         """The queue of each shard that is truly waiting for a worker. The others go back to pending."""

@@ -27,9 +27,13 @@ class Turns:
         job.served += 1
 
 
-def work_before_done(job: JobRecord, jobs: Sequence[JobRecord]) -> float:
+def work_before_done(job: JobRecord, jobs: Sequence[JobRecord], shard_cost: float) -> float:
     """The clips that the workers get through before this job ends, if nothing more arrives."""
+    ours = job.cost_left
     teams: defaultdict[str, float] = defaultdict(float)
     for other in jobs:
-        teams[other.team] += min(other.cost_left, job.cost_left) if other.team == job.team else other.cost_left
-    return sum(min(work, teams[job.team]) for work in teams.values())
+        if other.team != job.team:
+            teams[other.team] += other.cost_left
+        elif other.id != job.id:  # It has no turn until this job has been served as often.
+            ours += min(other.cost_left, max(0, job.cost_left - (other.served - job.served) * shard_cost))
+    return ours + sum(min(work, ours) for work in teams.values())

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from ttsjudge.logs import log
 
@@ -23,6 +24,15 @@ def _die_with_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
+def _frozen_with_lock(pid: int) -> bool:
+    """SQLite has one write lock, so a process that is stopped while it holds it stops all the others."""
+    try:
+        stopped = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("T")
+        return stopped and f" WRITE {pid} " in Path("/proc/locks").read_text()
+    except OSError:
+        return False
+
+
 @dataclass
 class Child:
     name: str
@@ -32,6 +42,7 @@ class Child:
     quiet: bool = False
     _process: subprocess.Popen[bytes] = field(init=False)
     _started: float = field(init=False, default=0)
+    _restarted: bool = field(init=False, default=False)
 
     def start(self) -> None:
         self._started = time.monotonic()
@@ -47,12 +58,18 @@ class Child:
         log.info("started", child=self.name, pid=self._process.pid)
 
     def keep_alive(self) -> bool:
-        """False after a fatal exit."""
+        """False when its first run ends fatally. Later, one worker's bad GPU must not take the service down."""
         status = self._process.poll()
-        if status not in (None, FATAL) and time.monotonic() - self._started > 2:
+        if status == FATAL and not self._restarted:
+            return False
+        if status is None and _frozen_with_lock(self._process.pid):
+            log.warning("waking a stopped process that holds a write lock", child=self.name)
+            self.signal(signal.SIGCONT)
+        elif status is not None and time.monotonic() - self._started > (30 if status == FATAL else 2):
             log.warning("restarting", child=self.name, status=status)
+            self._restarted = True
             self.start()
-        return status != FATAL
+        return True
 
     def signal(self, number: int) -> None:
         self._process.send_signal(number)
@@ -79,6 +96,7 @@ def supervise(stages: Sequence[Sequence[Child]]) -> bool:
     for stage in reversed(stages):
         for child in stage:
             child.signal(signal.SIGTERM)
+            child.signal(signal.SIGCONT)
         while any(child.running for child in stage):
             if len(signals) > 1 or time.monotonic() > deadline:
                 for child in stage:

@@ -1,17 +1,21 @@
 """Fetches, decodes and prepares a shard's files, in batches that are budgeted in seconds of audio."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Generator, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any
 
-from ttsjudge.audio import AudioError, decode
+from ttsjudge.audio import AudioError, Sound, decode
 from ttsjudge.families.base import SIGNAL
+from ttsjudge.logs import log
+from ttsjudge.models.base import RATE
 from ttsjudge.plan import Need
 from ttsjudge.store.audio import Audio
 from ttsjudge.store.db import chunks
+from ttsjudge.workers.faults import HUM, Trouble, out_of_memory
 from ttsjudge.workers.instruments import Subject, measure
 from ttsjudge.workers.prepare import Prepared, prepare
+from ttsjudge.workers.watchdog import Watchdog
 
 
 @dataclass
@@ -39,47 +43,72 @@ class Batch:
 
 
 class Feed:
-    def __init__(self, audio: Audio, max_seconds: float, batch_seconds: float, threads: int) -> None:
+    def __init__(
+        self, audio: Audio, watchdog: Watchdog, max_seconds: float, batch_seconds: float, threads: int
+    ) -> None:
         self._audio = audio
+        self._watchdog = watchdog
         self._max_seconds = max_seconds
         self._batch_seconds = batch_seconds
         self._stride = 2 * threads
         self._pool: Executor = ThreadPoolExecutor(threads, "decode")
         self._ahead: Executor = ThreadPoolExecutor(1, "feed")
 
-    def batches(self, tasks: list[Task]) -> Iterator[Batch]:
-        """The next batch is being made while the caller works on this one."""
+    def batches(self, tasks: list[Task]) -> Generator[Batch, None, None]:
+        """The next batch is being made while the caller works on this one.
+
+        Once this is closed no thread touches a file, so none can kill the worker while another shard's is the suspect.
+        """
         source = self._batches(tasks)
         coming = self._ahead.submit(next, source, None)
-        while batch := coming.result():
-            coming = self._ahead.submit(next, source, None)
-            yield batch
+        try:
+            while batch := coming.result():
+                coming = self._ahead.submit(next, source, None)
+                yield batch
+        finally:
+            wait([coming])
 
     def _batches(self, tasks: list[Task]) -> Iterator[Batch]:
         batch = None
         for group in chunks(tasks, self._stride):
-            for loaded in self._pool.map(self.load, group):
+            loading = [self._pool.submit(lambda task: self.load(task, self.fetch(task)), task) for task in group]
+            wait(loading)
+            for loaded in loading:
                 batch = batch or Batch()
-                batch.join(loaded)
+                batch.join(loaded.result())
                 if batch.seconds >= self._batch_seconds:
                     yield batch
                     batch = None
         if batch:
             yield batch
 
-    def load(self, task: Task) -> Batch:
+    def fetch(self, task: Task) -> dict[str, bytes]:
+        try:
+            with self._watchdog.step():
+                return {audio: self._audio.get(audio) for audio in {task.audio, *(n.other for n in task.needs)} - {""}}
+        except FileNotFoundError as error:
+            raise Trouble("some of the job's audio is missing from the blob store") from error
+        except Exception as error:
+            raise Trouble("a worker cannot read the blob store") from error
+
+    def load(self, task: Task, contents: dict[str, bytes]) -> Batch:
         batch = Batch()
         files: dict[str, Prepared] = {}
-        for audio in {task.audio} | {need.other for need in task.needs if need.other}:
+        for audio, content in contents.items():
             needs = [need for need in task.needs if audio in (need.audio, need.other)]
             try:
-                sound = decode(self._audio.get(audio), self._max_seconds)
+                with self._watchdog.step():
+                    sound = decode(content, self._max_seconds)
+                files[audio] = self._prepare(sound, needs)
+                batch.seconds += sound.seconds
             except AudioError as error:
                 batch.errors[audio] = str(error)
-                continue
-            preparations = {need.probe.preparation for need in needs if need.probe.preparation}
-            [files[audio]] = prepare([sound], [preparations], [any(need.probe == SIGNAL for need in needs)])
-            batch.seconds += sound.seconds
+            except Exception as error:
+                if out_of_memory(error) or isinstance(error, OSError):
+                    raise
+                self.rehearse(needs)
+                log.warning("file failed", audio=audio, exc_info=True)
+                batch.errors[audio] = f"The file cannot be prepared: {error}"
         for need in task.needs:
             first, second = files.get(need.audio), files.get(need.other or need.audio)
             if not (first and second):
@@ -92,7 +121,17 @@ class Feed:
                 batch.for_judges.append((need, subject))
                 continue
             try:
-                [batch.values[need.key]] = measure(None, need.probe, [subject])
+                with self._watchdog.step(batch.seconds):
+                    [batch.values[need.key]] = measure(None, need.probe, [subject])
             except (ArithmeticError, ValueError, IndexError) as error:
                 batch.errors[need.audio] = f"Its {need.probe.instrument} cannot be measured: {error}"
         return batch
+
+    def rehearse(self, needs: list[Need]) -> None:
+        """Raises, or kills the worker, if even good audio cannot be prepared for these."""
+        self._prepare(Sound(HUM, RATE), needs)
+
+    def _prepare(self, sound: Sound, needs: list[Need]) -> Prepared:
+        preparations = {need.probe.preparation for need in needs if need.probe.preparation}
+        with self._watchdog.step(sound.seconds):
+            return prepare([sound], [preparations], [any(need.probe == SIGNAL for need in needs)])[0]

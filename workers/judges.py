@@ -2,6 +2,8 @@
 
 import gc
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import torch
@@ -13,9 +15,11 @@ from ttsjudge.models.loading import load
 from ttsjudge.plan import PinnedJudge
 from ttsjudge.protocols import LITE_JUDGES, PROTOCOLS, STANDARD_JUDGES
 from ttsjudge.settings import Settings
+from ttsjudge.workers.faults import out_of_memory
 
 _HEADROOM = 0.2
 """The share of memory kept free for batches."""
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def pick_device(settings: Settings, index: int = 0) -> str:
@@ -78,18 +82,25 @@ class WarmJudges:
             free, total = torch.cuda.mem_get_info(self._device)
             return free / total
         memory = psutil.virtual_memory()
-        return memory.available / memory.total
+        share = memory.available / memory.total
+        with suppress(OSError, ValueError):  # A container's limit, of which psutil knows nothing. It may say "max".
+            share = min(share, 1 - psutil.Process().memory_info().rss / int(_CONTAINER_LIMIT.read_text()))
+        return share
+
+    def _make_room(self) -> None:
+        while self._free_share() < _HEADROOM and self.evict():
+            pass
 
     def _load(self, judge: PinnedJudge) -> Judge:
         log.info("judge loading", judge=str(judge), device=self._device)
         started = time.monotonic()
-        while self._free_share() < _HEADROOM and self.evict():
-            pass
+        self._make_room()
         while True:
             try:
                 loaded = load(self._settings.catalog[judge.name], self._device, judge.precision)
                 log.info("judge warm", judge=judge.name, seconds=round(time.monotonic() - started, 1))
+                self._make_room()
                 return loaded
             except JudgeError as error:
-                if not (isinstance(error.__cause__, torch.OutOfMemoryError | MemoryError) and self.evict()):
+                if not (out_of_memory(error.__cause__) and self.evict()):
                     raise

@@ -27,8 +27,9 @@ from ttsjudge.settings import Settings
 from ttsjudge.store import Store
 from ttsjudge.store.fleet import WorkerRecord
 from ttsjudge.supervisor import FATAL
+from ttsjudge.workers.faults import BrokenJudge, Trouble, out_of_memory
 from ttsjudge.workers.judges import WarmJudges, pick_device, usual_judges
-from ttsjudge.workers.shard import BrokenJudge, ShardRunner
+from ttsjudge.workers.shard import ShardRunner
 
 
 class _RqWorker(SimpleWorker):
@@ -66,7 +67,6 @@ class Worker:
         self._runner = ShardRunner(settings, self._store, self._judges, self._record.vitals)
         self._redis = broker.connect(settings)
         self._ticket: str | None = None
-        self._stopping = False
         self._announcing = threading.Lock()
 
     def run(self) -> None:
@@ -77,14 +77,15 @@ class Worker:
             self._record.state = "idle"
             self._announce()
             log.info("worker ready", worker=self._record.name, device=self._record.device, judges=self._judges.names)
-            while not self._stopping:
+            while not self._runner.stopping:
                 self._listen()
         finally:
             self._record.state = "stopped"
             self._announce()
 
     def _stop(self, *_signal: object) -> None:
-        self._stopping = True
+        self._runner.stopping = True
+        threading.Thread(target=log.info, args=["draining"]).start()  # The interrupted code may hold the log's lock.
 
     def _listen(self) -> None:
         """RQ's loop, which ends when Redis is lost. The judges stay warm while it is entered again."""
@@ -93,9 +94,9 @@ class Worker:
             queue = broker.queue(self._redis, self._record.offer.queue)
             # With this TTL, RQ waits on the queue for a second at a time.
             worker = _RqWorker([queue], uuid4().hex, connection=self._redis, serializer=JSONSerializer, worker_ttl=16)
-            worker.stopping = lambda: self._stopping
+            worker.stopping = lambda: self._runner.stopping
             worker.work(logging_level="CRITICAL")
-        if not self._stopping:
+        if not self._runner.stopping:
             time.sleep(0.5)
 
     def _announce(self) -> None:
@@ -127,27 +128,32 @@ class Worker:
             broker.ring(self._redis)
 
     def _settle(self, shard: Any) -> None:
-        started, shards, vitals = time.monotonic(), self._store.shards, self._record.vitals
+        started, shards, insist = time.monotonic(), self._store.shards, self._runner.insist
+        log.info("shard started")
         try:
             job = self._store.jobs.find(shard.job_id)
-            if not (job and self._runner.run(job, shard, lambda: self._stopping)):
-                shards.hand_back(shard.ticket, "leased")
-                return
-            shards.finish(shard.ticket)
-        except (JudgeError, FileNotFoundError) as error:
-            log.error("job failed", error=str(error))
-            gone = "Some of this job's audio is missing from the blob store. Submit it again."
-            self._store.jobs.end(shard.job_id, "failed", str(error) if isinstance(error, JudgeError) else gone)
+            whole = job is not None and self._runner.run(job, shard)
+        except JudgeError as error:
+            remedy = str(error)
+            log.error("job failed", error=remedy)
+            insist(lambda: self._store.jobs.end(shard.job_id, "failed", remedy))
         except Exception as error:
             log.exception("shard will be retried")
-            broken = isinstance(error, BrokenJudge)
-            self._stopping |= broken
-            shards.retry(shard.ticket, str(error) if broken else f"a worker met a fault ({type(error).__name__})")
+            trouble = _describe(error)
+            insist(lambda: shards.retry(shard.ticket, trouble))
+            self._runner.stopping |= isinstance(error, BrokenJudge)
         else:
-            seconds = time.monotonic() - started
-            pace = seconds / shard.cost
-            vitals.seconds_per_clip = 0.7 * (vitals.seconds_per_clip or pace) + 0.3 * pace
-            log.info("shard done", seconds=round(seconds, 2))
+            insist(lambda: shards.finish(shard.ticket) if whole else shards.hand_back(shard.ticket, "leased"))
+            log.info("shard done" if whole else "shard left", seconds=round(time.monotonic() - started, 2))
+
+
+def _describe(error: Exception) -> str:
+    """For the job's team, so without the paths and addresses that an exception's own text may hold."""
+    if isinstance(error, Trouble):
+        return str(error)
+    if isinstance(error, SQLAlchemyError):
+        return "a worker cannot use the database"
+    return "a worker ran out of memory" if out_of_memory(error) else f"a worker met a fault ({type(error).__name__})"
 
 
 _worker: Worker
@@ -155,7 +161,10 @@ _worker: Worker
 
 def run_shard(ticket: str) -> None:
     """The RQ job."""
-    _worker.take(ticket)
+    try:
+        _worker.take(ticket)
+    except SQLAlchemyError:
+        log.exception("the shard will be handed out again")
 
 
 def main(index: int) -> None:

@@ -1,14 +1,13 @@
 """What a worker does with a shard: measure what the cache lacks, and blame a file only for its own faults."""
 
-import faulthandler
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from typing import Any
 
-import numpy as np
 import torch
+from sqlalchemy.exc import SQLAlchemyError
 
 from ttsjudge.families import needs_by_row
 from ttsjudge.logs import log
@@ -18,54 +17,88 @@ from ttsjudge.settings import Settings
 from ttsjudge.store import Store
 from ttsjudge.store.fleet import Vitals
 from ttsjudge.store.jobs import JobRecord
+from ttsjudge.workers.faults import HUM, BrokenJudge, Trouble, out_of_memory
 from ttsjudge.workers.feed import Batch, Feed, Task
 from ttsjudge.workers.instruments import Subject, measure
 from ttsjudge.workers.judges import WarmJudges
+from ttsjudge.workers.watchdog import Watchdog
 
-_HUM = (0.1 * np.sin(np.arange(2 * RATE) * 0.06) * np.hanning(2 * RATE)).astype(np.float32)
-_CANARY = Subject(_HUM, _HUM, "")
-
-
-class BrokenJudge(Exception):
-    """A judge fails on audio that is known to be good, as after a CUDA fault. Only a new process mends that."""
+_CPU_LEAST_SECONDS = 10
+"""For the watchdog. Whisper pads every clip to 30 s, so on a CPU a short one takes as long as any."""
 
 
 class _Failure(Exception):
     """A judge that works failed on these clips."""
 
 
+class _NoMemory(Trouble):
+    """The judge has halved its batch down to one clip, and no idle judge is left to unload."""
+
+
 class ShardRunner:
     def __init__(self, settings: Settings, store: Store, judges: WarmJudges, vitals: Vitals) -> None:
-        self._settings = settings
         self._store = store
         self._judges = judges
         self._vitals = vitals
-        threads = torch.get_num_threads()
-        self._feed = Feed(store.audio, settings.limits.clip_seconds, 400 if judges.gpu else 200, threads)
+        self._watchdog = Watchdog(settings.hang_seconds)
+        batch_seconds, threads = 400 if judges.gpu else 200, torch.get_num_threads()
+        self._feed = Feed(store.audio, self._watchdog, settings.limits.clip_seconds, batch_seconds, threads)
+        self.stopping = False
 
-    def run(self, job: JobRecord, shard: Any, stopping: Callable[[], bool]) -> bool:
+    def run(self, job: JobRecord, shard: Any) -> bool:
         """False when it left off early: the worker is stopping, the job has ended, or the lease has gone."""
         tasks = self._tasks(job, shard)
         self._judges.warm(list({n.probe.judge: None for task in tasks for n in task.needs if n.probe.judge}))
         if shard.deaths:
-            return self._run_singly(job, shard.ticket, tasks, stopping)
-        with self._watchdog():
-            for number, batch in enumerate(self._feed.batches(tasks)):
-                if number and (stopping() or not self._store.shards.renew(shard.ticket)):
+            return self._run_singly(job, shard.ticket, tasks)
+        started = time.monotonic()
+        with closing(self._feed.batches(tasks)) as batches:
+            for number, batch in enumerate(batches):
+                if number and (self.stopping or not self._store.shards.renew(shard.ticket)):
                     return False
-                self._measure(job, batch)
+                self._measure(batch)
+                self._keep(job, batch)
+        if tasks:
+            pace = (time.monotonic() - started) / shard.cost
+            self._vitals.seconds_per_clip = 0.7 * (self._vitals.seconds_per_clip or pace) + 0.3 * pace
         return True
 
-    def _run_singly(self, job: JobRecord, ticket: str, tasks: list[Task], stopping: Callable[[], bool]) -> bool:
-        """After a death, each file is named in SQL before it is touched, so that the next death has a suspect."""
+    def insist(self, write: Callable[[], object]) -> None:
+        """Waits for the database, because a lease that is left to lapse counts as a death."""
+        while True:
+            try:
+                write()
+                return
+            except SQLAlchemyError as error:
+                if self.stopping:
+                    raise
+                log.warning("waiting for the database", error=str(error.__cause__))
+                time.sleep(1)
+
+    def _run_singly(self, job: JobRecord, ticket: str, tasks: list[Task]) -> bool:
+        """After a death, each file is named in SQL while it is worked on, so that the next death has a suspect.
+
+        Good audio goes first, with nobody named: a worker that dies on anything then has no file to blame.
+        """
+        needs = [need for task in tasks for need in task.needs]
+        self._feed.rehearse(needs)
+        for probe in {need.probe for need in needs if need.probe.judge}:
+            self._rehearse(probe)
         for task in sorted(tasks, key=lambda task: any(need.other for need in task.needs)):
-            if stopping() or not self._store.shards.renew(ticket, suspect=task.audio):
+            if self.stopping or not self._try(job, ticket, task):
                 return False
-            with self._watchdog():
-                self._measure(job, self._feed.load(task))
-            if not self._store.shards.renew(ticket, suspect=None):
-                self._store.shards.pardon(job.id, task.audio)
-                return False
+        return True
+
+    def _try(self, job: JobRecord, ticket: str, task: Task) -> bool:
+        contents = self._feed.fetch(task)
+        if not self._store.shards.renew(ticket, suspect=task.audio):
+            return False
+        try:
+            batch = self._feed.load(task, contents)
+            self._measure(batch)
+        finally:
+            self.insist(lambda: self._store.shards.acquit(ticket, job.id, task.audio))
+        self._keep(job, batch)
         return True
 
     def _tasks(self, job: JobRecord, shard: Any) -> list[Task]:
@@ -80,35 +113,25 @@ class ShardRunner:
                 tasks.setdefault(need.audio, Task(need.audio, text)).needs.append(need)
         return list(tasks.values())
 
-    def _arm(self, audio_seconds: float = 0) -> None:
-        """A native call cannot be interrupted, so a hung worker ends itself and its supervisor starts another."""
-        faulthandler.dump_traceback_later(self._settings.hang_seconds * max(1, audio_seconds / 30), exit=True)
+    def _keep(self, job: JobRecord, batch: Batch) -> None:
+        self._store.cache.put(batch.values)
+        self._store.shards.blame(job.id, batch.errors)
+        if self._store.jobs.find(job.id) is None:
+            self._store.shards.discard({audio for audio, _ in batch.values})
 
-    @contextmanager
-    def _watchdog(self) -> Iterator[None]:
-        self._arm()
-        try:
-            yield
-        finally:
-            faulthandler.cancel_dump_traceback_later()
-
-    def _measure(self, job: JobRecord, batch: Batch) -> None:
+    def _measure(self, batch: Batch) -> None:
         groups: dict[Probe, list[tuple[Need, Subject]]] = defaultdict(list)
         for need, subject in batch.for_judges:
             groups[need.probe].append((need, subject))
         for probe, group in groups.items():
             assert probe.judge
-            self._arm(batch.seconds)
             started, name = time.monotonic(), probe.judge.name
             self._judge(probe, group, batch)
             self._vitals.clips[name] = self._vitals.clips.get(name, 0) + len(group)
             self._vitals.seconds[name] = self._vitals.seconds.get(name, 0) + time.monotonic() - started
-        self._arm()
-        self._store.cache.put(batch.values)
-        self._store.shards.blame(job.id, batch.errors)
 
     def _judge(self, probe: Probe, group: list[tuple[Need, Subject]], batch: Batch) -> None:
-        with suppress(_Failure):
+        with suppress(_Failure, _NoMemory):
             values = self._call(probe, [subject for _, subject in group])
             batch.values.update(zip((need.key for need, _ in group), values, strict=True))
             return
@@ -120,17 +143,34 @@ class ShardRunner:
 
     def _call(self, probe: Probe, subjects: list[Subject]) -> list[Any]:
         assert probe.judge
-        judge, name = self._judges[probe.judge], probe.judge.name
+        name = probe.judge.name
         while True:
             try:
-                return measure(judge, probe, subjects)
-            except (torch.OutOfMemoryError, MemoryError):  # The judge has already halved its batch down to one clip.
-                if not self._judges.evict():
-                    raise
+                values = self._watched(probe, subjects)
             except Exception as error:
-                log.warning("judge failed", judge=name, clips=len(subjects), exc_info=True)
-                try:
-                    measure(judge, probe, [_CANARY])
-                except Exception as again:
-                    raise BrokenJudge(f"{name} has stopped working ({again})") from again
-                raise _Failure(f"{name} failed on this file: {error}") from error
+                if not out_of_memory(error):
+                    log.warning("judge failed", judge=name, clips=len(subjects), exc_info=True)
+                    self._rehearse(probe)
+                    raise _Failure(f"{name} failed on this file: {error}") from error
+            else:
+                if any(value is None for value in values):  # Too short, unless the judge gives nothing for any audio.
+                    self._rehearse(probe)
+                return values
+            if not self._judges.evict():  # Here, where no traceback holds the failed call's tensors.
+                raise _NoMemory(f"{name} ran out of memory on a single clip")
+
+    def _rehearse(self, probe: Probe) -> None:
+        assert probe.judge
+        broken = BrokenJudge(f"{probe.judge.name} fails even on audio that is known to be good")
+        try:
+            [value] = self._watched(probe, [Subject(HUM, HUM, "")])
+        except Exception as error:
+            raise broken from error
+        if value is None:
+            raise broken
+
+    def _watched(self, probe: Probe, subjects: list[Subject]) -> list[Any]:
+        assert probe.judge
+        least = 0 if self._judges.gpu else _CPU_LEAST_SECONDS
+        with self._watchdog.step(sum(max(least, len(each.audio) / RATE) for each in subjects)):
+            return measure(self._judges[probe.judge], probe, subjects)

@@ -34,7 +34,7 @@ class Reporter:
     def _finish(self, job_id: str) -> None:
         try:
             job = self._store.jobs.find(job_id)
-            if job and job.finished_at is None:
+            if job and job.finished_at is None and job.done == job.total:
                 self._report(job)
         except SQLAlchemyError:
             log.exception("the report could not be stored, and will be tried again", job=job_id)
@@ -48,8 +48,18 @@ class Reporter:
     def _report(self, job: JobRecord) -> None:
         store = self._store
         rows = store.jobs.rows(job.id)
-        measured = store.cache.get({need.key for needs in needs_by_row(job.plan, rows) for need in needs})
+        faults, by_row = store.jobs.faults(job.id), list(needs_by_row(job.plan, rows))
+        measured = store.cache.get({need.key for needs in by_row for need in needs})
+        lacking = [
+            position
+            for position, needs in enumerate(by_row)
+            if any(n.key not in measured and n.audio not in faults and n.other not in faults for n in needs)
+        ]
+        if lacking:
+            log.warning("rows lack a measurement, and go back to the workers", job=job.id, rows=len(lacking))
+            store.shards.reopen(job.id, lacking[0], lacking[-1] + 1)
+            return
         baseline = store.results.sheet(job.baseline_id) if job.baseline_id else None
-        built = build(job, rows, measured, store.jobs.faults(job.id), baseline)
+        built = build(job, rows, measured, faults, baseline)
         store.results.save(job.id, *built)
         log.info("job done", job=job.id, team=job.team, passed=built.report.gate.passed)
