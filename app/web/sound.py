@@ -34,6 +34,15 @@ def ranged(data: bytes, kind: str, header: str | None) -> Response:
     return Response(data[start:stop], 206, headers | {"Content-Range": f"bytes {start}-{stop - 1}/{size}"}, kind)
 
 
+def _head(store: Audio, audio: str) -> bytes:
+    head = io.BytesIO()
+    for piece in store.stream(audio):
+        head.write(piece)
+        if head.tell() >= _HEAD_BYTES:
+            break
+    return head.getvalue()
+
+
 def _excerpt(data: bytes) -> tuple[bytes, str, int | None]:
     """A small file as it is, or else its start as FLAC, with its seconds if that is not all of it."""
     kind = media_type(data[:64])[0]
@@ -53,7 +62,7 @@ def embedded(store: Audio, files: Iterable[str]) -> Iterator[dict[str, object]]:
     room = SAVED_BYTES
     for audio in dict.fromkeys(files):
         try:
-            data, kind, cut = _excerpt(store.get(audio, _HEAD_BYTES))
+            data, kind, cut = _excerpt(_head(store, audio))
         except (FileNotFoundError, soundfile.SoundFileError):
             continue
         if (room := room - len(data)) < 0:
