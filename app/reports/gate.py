@@ -18,7 +18,7 @@ def _against_limit(name: str, limit: float, found: Metric | None) -> str | None:
 
 
 def gate(counts: Counts, metrics: Mapping[str, Metric], rules: GateRules, regressed: Mapping[str, str | None]) -> Gate:
-    incomplete = f"Of {counts.expected} rows, {counts.missing} are missing and {counts.failed} failed."
+    incomplete = f"The batch is incomplete: {counts.missing} missing and {counts.failed} failed, of {counts.expected}."
     checks = {"every row is scored": incomplete if counts.scored < counts.expected else None}
     checks |= {f"{name} is no worse than the baseline": loss for name, loss in regressed.items()}
     checks |= {
