@@ -83,7 +83,7 @@ class Dispatcher:
             waiting = "Redis is down. The job is safe, and goes on when Redis is back."
         elif not any({judge.name for judge in job.plan.judges} <= set(worker.vitals.warm) for worker in warm):
             waiting = waiting or "A judge that this job needs is not warm yet, and loads on first use."
-        rivals = [other for other in self.jobs if not _objection(other, warm)]
+        rivals = [other for other in self.jobs if other.id not in self._unserved_since]
         unstarted = [other for other in rivals if other.status == "queued"]
         line = [other.id for other in sorted(self._turns.order(unstarted), key=lambda other: not other.served)]
         speed = sum(1 / worker.vitals.seconds_per_clip for worker in warm if worker.vitals.seconds_per_clip)

@@ -8,7 +8,7 @@ from ttsjudge.store.jobs import JobRecord
 
 
 class Turns:
-    """Teams take turns by shard. Within a team, the job that has been served least goes first."""
+    """Teams take turns by shard. Within a team, the job that has been served least goes first, then the smaller."""
 
     def __init__(self) -> None:
         self._clock = count(1)
@@ -17,7 +17,7 @@ class Turns:
     def order(self, jobs: Iterable[JobRecord]) -> list[JobRecord]:
         mine: Counter[str] = Counter()
         ranked = []
-        for job in sorted(jobs, key=lambda job: (job.served, job.created_at)):
+        for job in sorted(jobs, key=lambda job: (job.served, job.cost_left, job.created_at)):
             ranked.append((mine[job.team], self._last.get(job.team, 0), job.created_at, job))
             mine[job.team] += 1
         return [job for *_, job in sorted(ranked, key=lambda entry: entry[:3])]

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import Any
 
 import torch
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 
 from ttsjudge.families import needs_by_row
 from ttsjudge.logs import log
@@ -64,12 +64,12 @@ class ShardRunner:
         return True
 
     def insist(self, write: Callable[[], object]) -> None:
-        """Waits for the database, because a lease that is left to lapse counts as a death."""
+        """Waits for the database, so that its outage costs no work and counts against neither shard nor file."""
         while True:
             try:
                 write()
                 return
-            except SQLAlchemyError as error:
+            except (OperationalError, InterfaceError, InternalError) as error:
                 if self.stopping:
                     raise
                 log.warning("waiting for the database", error=str(error.__cause__))
@@ -114,8 +114,8 @@ class ShardRunner:
         return list(tasks.values())
 
     def _keep(self, job: JobRecord, batch: Batch) -> None:
-        self._store.cache.put(batch.values)
-        self._store.shards.blame(job.id, batch.errors)
+        self.insist(lambda: self._store.cache.put(batch.values))
+        self.insist(lambda: self._store.shards.blame(job.id, batch.errors))
         if self._store.jobs.find(job.id) is None:
             self._store.shards.discard({audio for audio, _ in batch.values})
 

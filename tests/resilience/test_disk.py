@@ -44,11 +44,11 @@ def incoming(service):
     return list((service.data_dir / "incoming").iterdir())
 
 
-def start_upload(service, kind="application/zip"):
+def start_upload(service):
     url = httpx.URL(service.url)
     connection = socket.create_connection((url.host, url.port), timeout=100)
     head = f"POST /v1/jobs?lang=en HTTP/1.1\r\nHost: {url.host}\r\nAuthorization: Bearer {service.token}\r\n"
-    connection.sendall(f"{head}Content-Type: {kind}\r\nContent-Length: 4000000\r\n\r\n".encode() + bytes(2_000_000))
+    connection.sendall(f"{head}Content-Length: 4000000\r\n\r\n".encode() + bytes(2_000_000))
     return connection
 
 
@@ -61,15 +61,13 @@ def test_client_drops_mid_upload(service):
 
 
 def test_client_falls_silent_mid_upload(service):
-    before, ticks = stored(service), lambda: len(service.struck("ticks"))
+    before = stored(service)
     with service.fault("silence_seconds", 0.5):
-        seen = ticks()
-        until(lambda: ticks() > seen + 1)
+        service.tick()
         with start_upload(service) as connection:
             assert connection.recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 400"
+    service.tick()
     assert stored(service) == before
-    seen = ticks()
-    until(lambda: ticks() > seen + 1)
 
 
 @pytest.mark.parametrize("way", ["announced", "streamed", "unpacked"])
@@ -92,7 +90,6 @@ def test_disk_fills_under_a_running_job(service, small_disk, server):
                 file.write(os.urandom(1 << 16))
         service.waiting(job, "disk is full")
         assert service.post(batch("refused", rows=2), metrics="sim").status_code == 507
-    until(lambda: "database or disk is full" in service.log.read_text() or service.job(job)["status"] == "done")
-    print("FULL", service.log.read_text().count("database or disk is full"))
+    until(lambda: service.events("waiting for the database") or service.job(job)["status"] == "done")
     ballast.unlink()
     assert outcome(service, job) == undisturbed(server, files)

@@ -7,33 +7,33 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.faults import FaultyServer, batch, outcome, undisturbed
-from support.server import until
 from ttsjudge.app.fairness import Turns, work_before_done
 
 
 def test_small_jobs_overtake_ten_thousand_clips(server, tmp_path):
     with FaultyServer(tmp_path, shard_clips=2, lease_seconds=60) as service:
         stranger = service.client(service.new_token("other"))
-        with service.gate(after=8):
+        with service.gate(after=20):
             large = service.submit(batch("large", rows=10_000, seconds=0.1))
             service.held()
         for name, http in (("another-team", stranger), ("same-team", None)):
             files = batch(name, rows=50, seconds=0.3)
             with service.gate():
                 service.held()
+                service.tick()
+                larger = service.submit(batch(f"larger-{name}", rows=100, seconds=0.1), http)
                 small = service.submit(files, http)
-                behind = service.submit(batch(f"behind-{name}", rows=2), http)
-                first, second = service.job(small, http), service.job(behind, http)
+                first, second = service.job(small, http), service.job(larger, http)
                 assert (first["queue_position"], second["queue_position"]) == (1, 2)
                 assert service.job(large)["queue_position"] is None
-                assert 0 < second["eta_seconds"] <= first["eta_seconds"] < service.job(large)["eta_seconds"] / 20
+                assert 0 < first["eta_seconds"] < second["eta_seconds"] < service.job(large)["eta_seconds"] / 10
                 earlier = len(service.events("shard started"))
             found = outcome(service, small, http)
+            (http or service.http).post(f"/v1/jobs/{larger}/cancel").raise_for_status()
             with service.gate():
                 assert found == undisturbed(server, files)
             ahead = [shard["job"] for shard in service.events("shard started")[earlier - 1 :]].index(small)
             assert ahead <= 2  # The one that was running, and the one in Redis.
-            until(lambda behind=behind, http=http: service.job(behind, http)["status"] == "done")
         assert service.job(large)["status"] == "running"
 
 

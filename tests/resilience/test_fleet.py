@@ -2,15 +2,14 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from support.faults import FaultyServer, batch, outcome, undisturbed
+from support.faults import LOST_JUDGE, FaultyServer, batch, outcome, undisturbed
 from support.server import until
-
-LOST_JUDGE = '[judges.lost]\nkind = "ge2e"\nsource = "{folder}/nowhere.pt"\nrevision = "00"\n'
 
 
 @pytest.fixture(scope="module")
@@ -25,12 +24,16 @@ def pair(tmp_path_factory):
 
 def freeze(pid):
     """At a moment when it holds no write lock."""
+
+    def stopped():
+        return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+
     while True:
-        os.kill(pid, signal.SIGSTOP)
-        until(lambda: os.kill(pid, signal.SIGSTOP) or psutil.Process(pid).status() == psutil.STATUS_STOPPED)
-        if f" WRITE {pid} " not in Path("/proc/locks").read_text():
+        until(lambda: os.kill(pid, signal.SIGSTOP) or stopped())
+        if f" WRITE {pid} " not in Path("/proc/locks").read_text() and stopped():
             return
         os.kill(pid, signal.SIGCONT)
+        time.sleep(0.05)
 
 
 def test_one_team_alone_gets_every_worker(pair, server):
@@ -47,15 +50,9 @@ def test_frozen_worker_wakes_after_its_lease_has_gone(pair, server):
         job = pair.submit(files)
         frozen = min(pair.held())
         freeze(frozen)
-        try:
-            pair.held(workers=2)
-        except BaseException:
-            os.kill(frozen, signal.SIGCONT)
-            raise
-    try:
-        before = outcome(pair, job)
-    finally:
-        os.kill(frozen, signal.SIGCONT)
+        pair.held(workers=2)
+    before = outcome(pair, job)
+    os.kill(frozen, signal.SIGCONT)
     with pair.gate():
         later = pair.submit(other)
         assert frozen in pair.held(workers=2)
@@ -86,7 +83,7 @@ def test_job_that_no_worker_can_serve_says_why_and_then_fails(tmp_path):
 
 
 def test_serve_ends_when_a_usual_judge_cannot_load(tmp_path):
-    (tmp_path / "judges.toml").write_text(LOST_JUDGE.format(folder=tmp_path))
+    (tmp_path / "judges.toml").write_text(LOST_JUDGE)
     ended = FaultyServer(tmp_path, judges_file=tmp_path / "judges.toml", warm="lost").cli("serve")
     assert ended.returncode == 3
     assert "Judge lost" in ended.stderr

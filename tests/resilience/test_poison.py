@@ -22,7 +22,7 @@ def test_poisonous_clip_alone_fails_after_doing_it_twice(fault, service, server)
     with service.fault(fault):
         found = outcome(service, service.submit(files | {"wavs/u2.wav": clip(fault, seconds=6)}))
     error = {"/clips/u2/error": "This file killed or hung the worker twice."}
-    assert found == undisturbed(server, files | {"wavs/u2.wav": b"no audio"}, **error)
+    assert found == undisturbed(server, files | {"wavs/u2.wav": b"no audio"}, error)
     assert len(service.struck(fault)) >= 2
     if fault == "hang":
         assert service.struck(fault).count("1") == 2  # The size of each batch that hung.

@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from support.faults import FaultyServer, batch, gone, outcome, undisturbed
-from support.server import TTSJUDGE, until, zipped
+from support.server import QUICK, TTSJUDGE, sample_batch, until, zipped
+from ttsjudge.supervisor import FATAL, Child
 
 
 @pytest.fixture(scope="module")
@@ -17,12 +18,12 @@ def service(tmp_path_factory):
 
 
 def test_killed_worker(service, server):
-    files = batch("worker")
-    with service.gate(after=1):
-        job = service.submit(files)
+    files, options = sample_batch(2), {"metrics": "wer,sim,mos"} | QUICK
+    with service.gate():
+        job = service.submit(files, **options)
         service.held()
         service.kill("worker-0")
-    assert outcome(service, job) == undisturbed(server, files)
+    assert outcome(service, job) == undisturbed(server, files, **options)
     assert service.logged("lease lapsed", job)
 
 
@@ -55,23 +56,35 @@ def test_submit_rides_out_the_death_of_everything(service, server, tmp_path):
     assert not sockets.exists()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_drain_keeps_the_batch_in_hand(number, server, tmp_path):
-    files = batch(f"drain-{number}")
-    with FaultyServer(tmp_path, lease_seconds=60) as service:
-        with service.gate():
-            job = service.submit(files)
-            service.held()
-            children, sockets = service.children(), (service.data_dir / "redis.sock").resolve().parent
-            service.process.send_signal(number)
-            until(lambda: service.events("draining"))
-        assert service.process.wait(100) == 0
-        assert all(map(gone, children))
-        assert not sockets.exists()
-        [kept] = service.logged("shard done", job)
-
+def test_ctrl_c_and_sigterm_keep_the_batch_in_hand(server, tmp_path):
+    files = batch("drain", rows=5, seconds=101)  # One shard, of three batches.
+    with FaultyServer(tmp_path, lease_seconds=60, shard_clips=100) as service:
+        for drains, number in enumerate([signal.SIGINT, signal.SIGTERM]):
+            with service.gate():
+                if drains:
+                    service.start()
+                else:
+                    job = service.submit(files)
+                service.held()
+                children, sockets = service.children(), (service.data_dir / "redis.sock").resolve().parent
+                service.process.send_signal(number)
+                until(lambda drains=drains: len(service.events("draining")) > drains)
+            assert service.process.wait(100) == 0
+            assert all(map(gone, children))
+            assert not sockets.exists()
         service.start()
         assert outcome(service, job) == undisturbed(server, files)
-        assert [shard["rows"] for shard in service.logged("shard started", job)].count(kept["rows"]) == 1
+        assert (len(service.logged("shard left", job)), len(service.struck("calls"))) == (2, 3)
         assert not service.events("lease lapsed")
         assert not service.events("restarting")
+
+
+def test_only_a_first_fatal_exit_ends_the_service(tmp_path):
+    script = f"echo >> {tmp_path}/runs; [ $(wc -l < {tmp_path}/runs) = 1 ] && exit 1; exit {FATAL}"
+    crashed, fatal = Child("crashed", ["sh", "-c", script]), Child("fatal", ["sh", "-c", f"exit {FATAL}"])
+    crashed.start()
+    fatal.start()
+    until(lambda: not fatal.keep_alive())
+    until(lambda: not crashed.running)
+    until(lambda: crashed.keep_alive() and (tmp_path / "runs").read_text() == "\n\n" and not crashed.running)
+    assert crashed.keep_alive()

@@ -5,15 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from support.faults import FaultyServer, batch, outcome, undisturbed
+from support.faults import LOST_JUDGE, FaultyServer, batch, outcome, undisturbed
 from support.server import until
+from ttsjudge.catalog import load_catalog
 
-JUDGES = """
-[judges.lost]
-kind = "ge2e"
-source = "{folder}/nowhere.pt"
-revision = "00"
-"""
 TWIN = """
 [judges.{name}]
 kind = "ge2e"
@@ -24,18 +19,20 @@ revision = "{spec.revision}"
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    from ttsjudge.catalog import load_catalog
-
     folder = tmp_path_factory.mktemp("troubles")
     twins = [TWIN.format(name=name, spec=load_catalog()["ge2e"]) for name in ("second", "third", "fourth")]
-    (folder / "judges.toml").write_text(JUDGES.format(folder=folder) + "".join(twins))
+    (folder / "judges.toml").write_text(LOST_JUDGE + "".join(twins))
     with FaultyServer(folder, shard_clips=8, lease_seconds=60, judges_file=folder / "judges.toml") as running:
         yield running
 
 
+def sql(service, statement):
+    with closing(sqlite3.connect(service.data_dir / "ttsjudge.db", timeout=60, isolation_level=None)) as db:
+        return db.execute(statement).fetchone()
+
+
 def measurements(service):
-    with closing(sqlite3.connect(service.data_dir / "ttsjudge.db")) as db:
-        return db.execute("SELECT count(*) FROM measurements").fetchone()[0]
+    return sql(service, "SELECT count(*) FROM measurements")
 
 
 def test_out_of_memory_halves_the_batch(service, server):
@@ -58,6 +55,7 @@ def test_out_of_memory_by_another_name(service, server):
         ("memory", "ge2e ran out of memory on a single clip"),
         ("blobs", "cannot read the blob store"),
         ("broken", "ge2e fails even on audio that is known to be good"),
+        ("no_values", "ge2e fails even on audio that is known to be good"),
     ],
 )
 def test_fault_of_the_machine_is_neither_blamed_nor_cached(fault, reason, service, server):
@@ -72,12 +70,13 @@ def test_fault_of_the_machine_is_neither_blamed_nor_cached(fault, reason, servic
 def test_audio_folder_is_away_for_a_while(service, server):
     first, files, audio = batch("away-1", rows=2), batch("away-2", rows=2), service.data_dir / "audio"
     with service.gate():
-        service.submit(first)
+        running = service.submit(first)
         service.held()
         job = service.submit(files)
         audio.rename(audio.with_name("away"))
     service.waiting(job, "missing from the blob store")
     audio.with_name("away").rename(audio)
+    service.wait(running)
     assert outcome(service, job) == undisturbed(server, files)
 
 
@@ -91,6 +90,15 @@ def test_database_fails_for_a_while(service, server):
             until(lambda: service.logged("waiting for the database", job))
     assert outcome(service, job) == undisturbed(server, files)
     assert not service.logged("lease lapsed", job)
+
+
+def test_lost_measurements_are_made_again(service, server):
+    files = batch("lost-measurements", rows=60, seconds=0.3)
+    with service.gate(after=1):
+        job = service.submit(files)
+        service.held()
+        sql(service, "DELETE FROM measurements")
+    assert outcome(service, job) == undisturbed(server, files)
 
 
 @pytest.mark.parametrize("ending", ["cancel", "delete"])

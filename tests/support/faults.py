@@ -18,6 +18,7 @@ import soxr
 from support.server import SAMPLES, TTSJUDGE, Server, until
 
 RATE = 16_000
+LOST_JUDGE = '[judges.lost]\nkind = "ge2e"\nsource = "/nowhere/weights.pt"\nrevision = "00"\n'
 
 
 @cache
@@ -58,9 +59,10 @@ def outcome(server, job_id, http=None):
     return _leaves({"report": job["report"], "clips": server.clips(job_id, http)})
 
 
-def undisturbed(server, files, **differences):
+def undisturbed(server, files, differences=(), **options):
     """What equals the outcome on a server with a data folder of its own. Batches of other sizes round differently."""
-    return pytest.approx(outcome(server, server.submit(files, metrics="sim")) | differences, abs=1e-5)
+    job_id = server.submit(files, **{"metrics": "sim"} | options)
+    return pytest.approx(outcome(server, job_id) | dict(differences), abs=1e-5)
 
 
 def gone(pid):
@@ -106,6 +108,11 @@ class FaultyServer(Server):
     def held(self, workers=1):
         """The pids of the workers at the gate, once there are this many."""
         return until(lambda: len(pids := set(map(int, self.struck("gate")))) >= workers and pids)
+
+    def tick(self):
+        """Returns once the dispatcher has made a whole round."""
+        seen = len(self.struck("ticks"))
+        until(lambda: len(self.struck("ticks")) > seen + 1)
 
     def waiting(self, job_id, words):
         return until(lambda: words in ((job := self.job(job_id))["waiting"] or "") and job)

@@ -120,6 +120,8 @@ def wrap_worker():
             with cache._db.write():
                 os.kill(os.getpid(), signal.SIGSTOP)
 
+    real_embed = GE2E.embed
+    GE2E.embed = lambda judge, clips: [None] * len(clips) if strikes("no_values") else real_embed(judge, clips)
     real_memory = psutil.virtual_memory
     psutil.virtual_memory = lambda: real_memory()._replace(total=100, available=setting("free_percent") or 90)
 
