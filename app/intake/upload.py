@@ -2,7 +2,7 @@
 
 import posixpath
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from ttsjudge.app.intake.archive import Archive, open_archive
@@ -28,16 +28,19 @@ def read_upload(
     limits: Limits,
     audio_dir: str | None = None,
     testset: Sequence[Row] | None = None,
+    admit: Callable[[int], None] = lambda _rows: None,
 ) -> Batch:
     """Read a batch, leaving each audio file that it uses in the empty folder `staging` under its SHA-256.
 
     With `testset` the rows are the test set's, and the upload adds clips, timings and resynthesised prompts.
+    `admit` is told the number of rows before any audio is unpacked, so that it can refuse quickly.
     Raises `Refusal`; damage and clips that are too long show only on unpacking, so `staging` may then hold files.
     """
     problems, notes = Problems(), list[str]()
     stored = {row.utt: row for row in testset or ()}
     with open_archive(archive, lang, limits) as zipped:
         manifest = ManifestReader(zipped, lang, limits, problems, notes, optional=bool(stored)).read()
+        admit(len(stored or manifest.entries))
         layout = Layout(zipped.files, manifest, stored or manifest.entries, problems, notes)
         for slot in _REFERENCES:  # Beside a test set, these are sought only so that none is taken for a clip.
             layout.follow(slot, required=not stored)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -85,6 +86,9 @@ def test_the_same_commands_score_a_batch_and_can_be_watched(tmp_path):
             jobs.append(http.post("/v1/jobs?lang=en&metrics=sim", content=zipped(sample_batch(2))).json()["id"])
             assert http.get(f"/v1/jobs/{jobs[-1]}?wait=300").json()["report"]["metrics"]["sim"]["n"] == 2
         http.get(f"/v1/jobs/{jobs[0]}?token={token}&wait=x")
+        with socket.create_connection(("127.0.0.1", httpx.URL(url).port)) as connection:  # Uvicorn logs this itself.
+            connection.sendall(b"not HTTP\r\n\r\n")
+            assert b"400" in connection.recv(100)
 
         def scraped():
             families = text_string_to_metric_families(httpx.get(f"{url}/metrics").text)

@@ -72,6 +72,13 @@ def test_each_team_has_its_own_cap_on_queued_clips(limited):
         limited.http.delete(f"/v1/jobs/{job}").raise_for_status()
 
 
+def test_a_full_queue_is_told_before_the_audio_is_unpacked(limited):
+    first = limited.submit(batch(3))
+    answer = limited.post(batch(3, **{"u0.wav": wav(seconds=2.1)}))  # Unpacking would find this clip too long.
+    limited.http.delete(f"/v1/jobs/{first}").raise_for_status()
+    refused(answer, 429)
+
+
 @pytest.mark.parametrize(("name", "value", "words"), [("ROW", "5", "no limit ROW"), ("ROWS", "0", "above 0")])
 def test_a_wrong_limit_stops_the_start(tmp_path, name, value, words):
     done = Server(tmp_path).cli("serve", **{f"TTSJUDGE_LIMITS_{name}": value})
