@@ -29,9 +29,9 @@ class Audio:
 
         The hold comes first, so that nobody frees a file that this owner is about to rely on.
         """
-        staged = [file for file in staging.iterdir() if file.name in audios] if staging else []
+        staged = [audio for audio in audios if staging and (staging / audio).exists()]
         with self._db.write() as connection:
-            for chunk in chunks(set(audios) - {file.name for file in staged}):
+            for chunk in chunks(set(audios).difference(staged)):
                 held = connection.execute(select(holds.c.audio).where(holds.c.audio.in_(chunk)).distinct()).all()
                 if len(held) < len(chunk):
                     raise Conflict("That audio is no longer stored: it was pruned or deleted. Upload it again.")
@@ -40,7 +40,9 @@ class Audio:
                     insert(holds).values(owner=owner, created_at=time.time()), [{"audio": a} for a in chunk]
                 )
         try:
-            self._blobs.take(staged)
+            if staging:
+                for chunk in chunks(staged, 2000):  # A path, and its task, take far more memory than a hash.
+                    self._blobs.take([staging / audio for audio in chunk])
             yield
         except BaseException:
             self.release(owner)

@@ -10,7 +10,6 @@ from pathlib import Path
 from obstore.store import LocalStore, from_url
 
 from ttsjudge.settings import Settings
-from ttsjudge.store.db import chunks
 
 _PATIENCE = timedelta(seconds=10)
 """For retries. Files are deleted while the database is locked, so an outage must fail before leases lapse."""
@@ -62,10 +61,8 @@ class Blobs:
 
 
 def _each(act: Callable[[Path], object], paths: Iterable[Path]) -> None:
-    """In threads, and in chunks because a pending task takes far more memory than its path."""
     with ThreadPoolExecutor(8) as pool:
-        for chunk in chunks(paths):
-            list(pool.map(act, chunk))
+        list(pool.map(act, paths))
 
 
 def _flush(path: Path) -> None:
