@@ -1,12 +1,24 @@
 """One event a line: JSON for a log collector, plain text on a terminal."""
 
+import os
 import sys
+from contextlib import suppress
 
 import structlog
 
 from ttsjudge.settings import Settings
 
 log = structlog.get_logger()
+
+
+class _Stderr:
+    """A line that cannot be written, as on a full disk or a closed terminal, is dropped and stops no work."""
+
+    def msg(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(2, f"{line}\n".encode(errors="backslashreplace"))
+
+    debug = info = warning = error = critical = exception = msg
 
 
 def configure(settings: Settings, process: str) -> None:
@@ -22,5 +34,5 @@ def configure(settings: Settings, process: str) -> None:
             if text
             else structlog.processors.JSONRenderer(),
         ],
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_names: _Stderr(),
     )
