@@ -21,7 +21,7 @@ def main() -> None:
             app.state.service.closing = True  # Long polls answer now, so that they do not hold up the exit.
             super().handle_exit(sig, frame)
 
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=30)
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=30)
     Server(config).run([socket.socket(fileno=int(sys.argv[1]))])
 
 

@@ -78,6 +78,7 @@ class Submissions:
             limits=self._settings.limits,
             audio_dir=order.options.audio_dir,
             testset=order.stored.rows if order.stored else None,
+            admit=lambda rows: self._admit(order, rows),
         )
         return self._accept(order, batch, staging)
 
@@ -102,8 +103,7 @@ class Submissions:
         request = digest([order.options.model_dump(), rows])
         if earlier := self._repeat(order, request):
             return earlier
-        if len(batch.rows) > cap:
-            raise TooLarge(f"The batch has {len(batch.rows):,} rows, and a team may queue {cap:,}. Split it.")
+        self._admit(order, len(batch.rows))
         files = batch.files()
         for family in families(order.plan):
             family.check(batch.rows)
@@ -136,6 +136,13 @@ class Submissions:
             raise
         log.info("job accepted", job=job.id, team=job.team, rows=job.total, cached=job.done)
         return job
+
+    def _admit(self, order: Order, rows: int) -> None:
+        cap = self._settings.limits.queued_clips
+        if rows > cap:
+            raise TooLarge(f"The batch has {rows:,} rows, and a team may queue {cap:,}. Split it.")
+        if not self._store.jobs.by_key(order.team, order.key):
+            self._store.jobs.check_room(order.team, rows, cap)
 
     def _repeat(self, order: Order, request: str) -> JobRecord | None:
         earlier = self._store.jobs.by_key(order.team, order.key)

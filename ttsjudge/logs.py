@@ -1,5 +1,6 @@
 """One event a line: JSON for a log collector, plain text on a terminal."""
 
+import logging
 import os
 import sys
 from contextlib import suppress
@@ -21,8 +22,14 @@ class _Stderr:
     debug = info = warning = error = critical = exception = msg
 
 
+class _Libraries(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        log.log(record.levelno, record.getMessage(), library=record.name, exc_info=record.exc_info)
+
+
 def configure(settings: Settings, process: str) -> None:
     text = settings.log_format == "text" or (settings.log_format == "auto" and sys.stderr.isatty())
+    logging.basicConfig(handlers=[_Libraries(logging.WARNING)])
     structlog.configure(
         processors=[
             structlog.contextvars.merge_contextvars,

@@ -18,13 +18,17 @@ router = api_router("results")
 _WORST_IN_MARKDOWN = 5
 
 
-def read_audio(service: Service, team: str, job_id: str, utt: str, slot: Slot) -> tuple[bytes, str]:
-    """One of a row's files as it was uploaded, and its media type."""
+def _audio_hash(service: Service, team: str, job_id: str, utt: str, slot: Slot) -> str:
     job = service.store.jobs.get(team, job_id)
     audio = service.store.jobs.row(job.id, utt).audio.get(slot)
     if audio is None or not job.has_audio:
         raise NotFound(f"That row has no {slot} audio." if job.has_audio else "This job's audio has been pruned.")
-    data = service.store.audio.get(audio)
+    return audio
+
+
+def read_audio(service: Service, team: str, job_id: str, utt: str, slot: Slot) -> tuple[bytes, str]:
+    """One of a row's files as it was uploaded, and its media type."""
+    data = service.store.audio.get(_audio_hash(service, team, job_id, utt, slot))
     return data, media_type(data[:64])[0]
 
 
@@ -66,8 +70,9 @@ def audio(
     slot: Slot = "clip",
 ) -> Response:
     """One of a row's files, as it was uploaded."""
-    data, kind = read_audio(service, team, job_id, utt, slot)
-    return Response(data, media_type=kind, headers={"X-Content-Type-Options": "nosniff"})
+    file, stored = _audio_hash(service, team, job_id, utt, slot), service.store.audio
+    kind = media_type(stored.get(file, 64))[0]
+    return StreamingResponse(stored.stream(file), media_type=kind, headers={"X-Content-Type-Options": "nosniff"})
 
 
 @router.get("/jobs/{job_id}/report.md", response_class=Response, responses={200: {"content": {"text/markdown": {}}}})
