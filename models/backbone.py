@@ -21,7 +21,7 @@ MODEL_TYPES = ("wav2vec2", "wavlm", "hubert")
 class Backbone:
     """Takes over a float32 `Wav2Vec2Model`, `WavLMModel` or `HubertModel` that is already on its device.
 
-    It keeps its own copy of the large weights, so drop the model afterwards. MMS adapters stay shared with the model.
+    It shares the model's weights, MMS adapters included.
     Each method takes one batch of clips of at least `min_samples` and gives (frames, width) for each clip.
     """
 
@@ -96,16 +96,16 @@ class _Distances:
         self.bias = torch.empty(0, 0)
 
     def __call__(self, frames: int) -> Tensor:
-        if self.bias.shape[-1] < frames:
-            self.bias = self.attention.compute_bias(frames, frames).contiguous()
-        return self.bias
+        bias = self.bias  # Read once, since another core may replace it with a smaller one.
+        if bias.shape[-1] < frames:
+            bias = self.bias = self.attention.compute_bias(frames, frames).contiguous()
+        return bias
 
 
 class _Layer:
     def __init__(self, layer: Any, norm_first: bool) -> None:
         attention, feed_forward = layer.attention, layer.feed_forward
-        parts = (attention.q_proj, attention.k_proj, attention.v_proj)
-        self.qkv = Dense(torch.cat([part.weight for part in parts]), torch.cat([part.bias for part in parts]))
+        self.qkv = Dense.joined(attention.q_proj, attention.k_proj, attention.v_proj)
         self.out = Dense.of(attention.out_proj)
         self.widen = Dense.of(feed_forward.intermediate_dense, "gelu")
         self.narrow = Dense.of(feed_forward.output_dense)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ttsjudge.models.base import RATE, Audio
+from ttsjudge.models.cores import spread
 
 Result = TypeVar("Result")
 
@@ -23,12 +24,20 @@ def batched(
     budget_seconds: float,
     *extras: Sequence[Any],
     pad_seconds: float = 0,
+    device: torch.device | None = None,
 ) -> list[Result]:
     """`run(batch, *extras of that batch)` over clips of like length, with the results in the order of `clips`.
 
     A batch costs its size times its longest clip, or times `pad_seconds` for a model that pads every clip that far.
-    A clip over the budget runs alone.
+    A clip over the budget runs alone. Given a CPU as `device`, each core runs batches of its own.
     """
+    if device is not None:
+
+        def some(items: list[int]) -> list[Result]:
+            own, *columns = ([column[item] for item in items] for column in (clips, *extras))
+            return batched(run, own, budget_seconds, *columns, pad_seconds=pad_seconds)
+
+        return spread(some, [max(len(clip), pad_seconds * RATE) for clip in clips], device)
     results: dict[int, Result] = {}
     order = sorted(range(len(clips)), key=lambda index: -len(clips[index]))
     budget = budget_seconds * RATE
@@ -73,8 +82,12 @@ def windowed_mean(
 
 
 def batched_mean(
-    run: Callable[[list[Audio]], Sequence[Any]], clips: Sequence[Audio], min_samples: int, budget_seconds: float
+    run: Callable[[list[Audio]], Sequence[Any]],
+    clips: Sequence[Audio],
+    min_samples: int,
+    budget_seconds: float,
+    device: torch.device,
 ) -> list[Any | None]:
     """`windowed_mean` for a `run` that takes one batch. A mean that is not finite is None too."""
-    means = windowed_mean(lambda pieces: batched(run, pieces, budget_seconds), clips, min_samples)
+    means = windowed_mean(lambda pieces: batched(run, pieces, budget_seconds, device=device), clips, min_samples)
     return [mean if mean is not None and np.isfinite(mean).all() else None for mean in means]

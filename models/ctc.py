@@ -66,7 +66,7 @@ class _Batched:
 
     def _batched(self, run: Any, clips: list[Audio]) -> list[Any]:
         padded = [at_least(self.backbone.min_samples, clip) for clip in clips]
-        return batched(run, padded, self.backbone.budget_seconds)
+        return batched(run, padded, self.backbone.budget_seconds, device=self.backbone.device)
 
 
 class _OneByOne:

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from ttsjudge.catalog import JudgeSpec, Precision
 from ttsjudge.models.base import RATE, Audio, Rater
+from ttsjudge.models.cores import spread
 from ttsjudge.models.layers import full_float32, has_onednn
 from ttsjudge.models.weights import fetch_file
 
@@ -46,7 +47,10 @@ class DNSMOS(Rater):
         self.onednn = has_onednn(self.fourier.device)
 
     def rate(self, clips: Sequence[Audio]) -> list[float | None]:
-        scores = [self._rate(clip) if len(clip) >= MIN_SAMPLES else math.nan for clip in clips]
+        def some(items: list[int]) -> list[float]:
+            return [self._rate(clips[item]) if len(clips[item]) >= MIN_SAMPLES else math.nan for item in items]
+
+        scores = spread(some, [len(clip) + _SAMPLES // 2 for clip in clips], self.fourier.device)
         return [score if math.isfinite(score) else None for score in scores]
 
     @torch.inference_mode()

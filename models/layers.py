@@ -1,4 +1,4 @@
-"""Float32 building blocks that the torch judges share."""
+"""Building blocks that the torch judges share. A faster kernel goes here and nowhere else."""
 
 import numpy as np
 import torch
@@ -14,10 +14,23 @@ def full_float32() -> None:
     torch.backends.cuda.matmul.allow_tf32 = False
 
 
-def has_onednn(device: torch.device) -> bool:
-    """On x86, oneDNN's float32 products can be twice as fast as torch's default, and fuse the activation."""
-    x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+def has_onednn(device: torch.device, vectors: str = "AVX") -> bool:
+    """Whether this is an x86 CPU with those vector instructions, where oneDNN can fuse a layer with its activation."""
+    x86 = torch.backends.cpu.get_cpu_capability().startswith(vectors)
     return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+
+
+def _is_emulated(tensor: Tensor) -> bool:
+    """bfloat16 on a CPU with no units for it. Multiplying in float32 and rounding gives the same, ten times faster."""
+    return tensor.is_cpu and tensor.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, scale: float | None = None
+) -> Tensor:
+    if _is_emulated(query):
+        return attention(query.float(), key.float(), value.float(), mask, scale).bfloat16()
+    return functional.scaled_dot_product_attention(query, key, value, mask, scale=scale)
 
 
 def unit(vector: Vector | None) -> Vector | None:
@@ -31,20 +44,34 @@ class Dense:
     """A linear layer with an optional "gelu" or "relu", in the fastest form that its device has."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, activation: str = "none") -> None:
-        self.onednn = has_onednn(weight.device)
-        weight = weight.detach().contiguous()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(weight, 1024) if self.onednn else weight
+        self.weight = weight.detach().contiguous()
         self.bias = None if bias is None else bias.detach()
         self.activation = activation
+        # torch's default product leaves AVX-512 unused on AMD. With AVX2 alone it is the faster of the two.
+        self.onednn = weight.dtype == torch.float32 and has_onednn(weight.device, "AVX512")
+        self.emulated = _is_emulated(weight)
 
     @classmethod
-    def of(cls, layer: nn.Linear, activation: str = "none") -> "Dense":
-        return cls(layer.weight, layer.bias, activation)
+    def of(cls, layer: nn.Linear | nn.Conv1d, activation: str = "none") -> "Dense":
+        return cls(layer.weight.flatten(1), layer.bias, activation)
+
+    @classmethod
+    def joined(cls, *layers: nn.Linear) -> "Dense":
+        """Layers that read one input, as one product. They are left as views of it, so no weight is held twice."""
+        weight = torch.cat([layer.weight.data for layer in layers])
+        for layer, share in zip(layers, weight.chunk(len(layers)), strict=True):
+            layer.weight.data = share
+        biases = [weight.new_zeros(len(layer.weight)) if layer.bias is None else layer.bias.data for layer in layers]
+        return cls(weight, torch.cat(biases))
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self.onednn:
             return torch.ops.mkldnn._linear_pointwise(
                 rows.contiguous(), self.weight, self.bias, self.activation, [], "none"
             )
-        rows = functional.linear(rows, self.weight, self.bias)
-        return rows if self.activation == "none" else getattr(functional, self.activation)(rows)
+        if self.emulated:
+            bias = None if self.bias is None else self.bias.float()
+            rows = functional.linear(rows.float(), self.weight.float(), bias).bfloat16()
+        else:
+            rows = functional.linear(rows, self.weight, self.bias)
+        return rows if self.activation == "none" else getattr(torch.ops.aten, f"{self.activation}_")(rows)

@@ -38,7 +38,9 @@ class UTMOS(Rater):
         self.widen, self.score = Dense.of(widen, "relu"), Dense.of(score)
 
     def rate(self, clips: Sequence[Audio]) -> list[float | None]:
-        means = batched_mean(self._run, clips, self.backbone.min_samples, self.backbone.budget_seconds)
+        means = batched_mean(
+            self._run, clips, self.backbone.min_samples, self.backbone.budget_seconds, self.backbone.device
+        )
         return [None if mean is None else 2 * float(mean) + 3 for mean in means]
 
     @torch.inference_mode()

@@ -30,7 +30,10 @@ class Ecapa(SpeakerEncoder):
         self.head.to(device).eval()
 
     def embed(self, clips: Sequence[Audio]) -> list[Vector | None]:
-        return [unit(mean) for mean in batched_mean(self._run, clips, MIN_SAMPLES, self.backbone.budget_seconds)]
+        return [
+            unit(mean)
+            for mean in batched_mean(self._run, clips, MIN_SAMPLES, self.backbone.budget_seconds, self.backbone.device)
+        ]
 
     @torch.inference_mode()
     def _run(self, clips: list[Audio]) -> list[Vector]:

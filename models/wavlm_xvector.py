@@ -28,7 +28,12 @@ class XVector(SpeakerEncoder):
         self.min_samples = self.backbone.min_samples + (self.lost + 1) * self.backbone.front_end.hop
 
     def embed(self, clips: Sequence[Audio]) -> list[Vector | None]:
-        return [unit(mean) for mean in batched_mean(self._run, clips, self.min_samples, self.backbone.budget_seconds)]
+        return [
+            unit(mean)
+            for mean in batched_mean(
+                self._run, clips, self.min_samples, self.backbone.budget_seconds, self.backbone.device
+            )
+        ]
 
     @torch.inference_mode()
     def _run(self, clips: list[Audio]) -> list[Vector]:

@@ -61,7 +61,9 @@ class Whisper(Recogniser):
         return [np.asarray(mean, np.float32) for mean in windowed_mean(partial(self._batched, run), clips, 1)]
 
     def _batched(self, run: Any, clips: Sequence[Audio], *extras: Sequence[str]) -> list[Any]:
-        return batched(run, clips, self.batch_size * WINDOW_SECONDS, *extras, pad_seconds=WINDOW_SECONDS)
+        return batched(
+            run, clips, self.batch_size * WINDOW_SECONDS, *extras, pad_seconds=WINDOW_SECONDS, device=self.model.device
+        )
 
     def _tokens(self, clips: list[Audio], drafts: list[str], language: str, decoding: Decoding) -> list[list[int]]:
         prompt = self._prompt(language)

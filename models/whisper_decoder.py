@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from ttsjudge.models.layers import Dense, attention
 from ttsjudge.models.whisper_encoder import Block
-from ttsjudge.models.whisper_kernels import linear
 
 _MAX_GUESSES = 16
 _FOLD_BELOW = 48
@@ -61,7 +61,7 @@ class _Pass:
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None) -> Tensor:
         """Packed queries (tokens, heads, head size) over each row's (heads, length, head size)."""
-        heard = functional.scaled_dot_product_attention(query[self._padded].transpose(1, 2), key, value, mask)
+        heard = attention(query[self._padded].transpose(1, 2), key, value, mask)
         return heard[self.rows, :, self.slots].flatten(1)
 
 
@@ -70,8 +70,8 @@ class _Block(Block):
         super().__init__(layer)
         cross = layer.encoder_attn
         self.cross_norm = layer.encoder_attn_layer_norm
-        self.cross_query, self.cross_out = linear(cross.q_proj), linear(cross.out_proj)
-        self.cross_kv = linear(cross.k_proj, cross.v_proj)
+        self.cross_query, self.cross_out = Dense.of(cross.q_proj), Dense.of(cross.out_proj)
+        self.cross_kv = Dense.joined(cross.k_proj, cross.v_proj)
         self.key_weight = cross.k_proj.weight.unflatten(0, (self.heads, -1))
         self.value_weight = cross.v_proj.weight.unflatten(0, (self.heads, -1)).mT
         self.value_bias = cross.v_proj.bias
@@ -80,10 +80,10 @@ class _Block(Block):
         qkv = self.project(x)
         past[step.rows, step.positions] = qkv[:, 1:]
         key, value = past[:, : step.length].permute(2, 0, 3, 1, 4)
-        x = self.out.plus(step.attend(qkv[:, 0], key, value, step.causal), x)
+        x = self.out(step.attend(qkv[:, 0], key, value, step.causal)).add_(x)
         query = self.cross_query(self.cross_norm(x)).unflatten(-1, (self.heads, -1))
         heard = self.listen_folded(query, step, audio) if folded else step.attend(query, audio[:, 0], audio[:, 1])
-        return self.feed_forward(self.cross_out.plus(heard, x))
+        return self.feed_forward(self.cross_out(heard).add_(x))
 
     def keys_and_values(self, states: Tensor) -> Tensor:
         """(rows, key | value, heads, frames, head size)."""
@@ -97,7 +97,7 @@ class _Block(Block):
         """
         wide = (query.transpose(0, 1) @ self.key_weight).transpose(0, 1).flatten(0, 1)
         heard = [
-            functional.scaled_dot_product_attention(own[None, None], row, row, scale=query.shape[-1] ** -0.5)[0, 0]
+            attention(own[None, None], row, row, scale=query.shape[-1] ** -0.5)[0, 0]
             for own, row in zip(wide.split([w * self.heads for w in step.widths]), states[:, None, None], strict=True)
         ]
         mixed = torch.cat(heard).unflatten(0, (-1, self.heads)).transpose(0, 1)
@@ -110,13 +110,13 @@ class Decoder:
         self.embeddings: Tensor = stock.embed_tokens.weight
         self.positions: Tensor = stock.embed_positions.weight
         self.blocks = [_Block(layer) for layer in stock.layers]
-        self.norm, self.logits = stock.layer_norm, linear(model.proj_out)
+        self.norm, self.logits = stock.layer_norm, Dense.of(model.proj_out)
         self.end: int = config.eos_token_id
         self.never, self.never_first = (
             torch.tensor(tokens or [], dtype=torch.long, device=self.positions.device)
             for tokens in (config.suppress_tokens, config.begin_suppress_tokens)
         )
-        self.guesses_a_pass = 1024 if self.positions.is_cuda else 48
+        self.guesses_a_pass = 1024 if self.positions.is_cuda else 24
         """Shared among the rows: about as many tokens as cost what a pass costs before its first token."""
         self.row_bytes: int = len(self.blocks) * 2 * model.model.encoder.embed_positions.weight.nbytes
         """The size of one row's cross-attention keys and values."""

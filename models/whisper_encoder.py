@@ -9,7 +9,7 @@ from torch.nn import functional
 from transformers import WhisperFeatureExtractor
 
 from ttsjudge.models.base import Audio
-from ttsjudge.models.whisper_kernels import encoder_attention, linear
+from ttsjudge.models.layers import Dense, attention
 
 _FFT, _HOP = 400, 160
 FRAME = 2 * _HOP
@@ -22,18 +22,18 @@ class Block:
     """What the encoder's and the decoder's layers have in common."""
 
     def __init__(self, layer: Any) -> None:
-        attention = layer.self_attn
-        self.heads: int = attention.num_heads
+        own = layer.self_attn
+        self.heads: int = own.num_heads
         self.attention_norm, self.feed_norm = layer.self_attn_layer_norm, layer.final_layer_norm
-        self.qkv = linear(attention.q_proj, attention.k_proj, attention.v_proj)
-        self.out, self.up, self.down = linear(attention.out_proj), linear(layer.fc1), linear(layer.fc2)
+        self.qkv = Dense.joined(own.q_proj, own.k_proj, own.v_proj)
+        self.out, self.up, self.down = Dense.of(own.out_proj), Dense.of(layer.fc1, "gelu"), Dense.of(layer.fc2)
 
     def project(self, x: Tensor) -> Tensor:
         """(..., query | key | value, heads, head size)."""
         return self.qkv(self.attention_norm(x)).unflatten(-1, (3, self.heads, -1))
 
     def feed_forward(self, x: Tensor) -> Tensor:
-        return self.down.plus(self.up.gelu(self.feed_norm(x)), x)
+        return self.down(self.up(self.feed_norm(x))).add_(x)
 
 
 class Encoder:
@@ -42,7 +42,7 @@ class Encoder:
         filters = WhisperFeatureExtractor(feature_size=stock.config.num_mel_bins).mel_filters
         self.filters = torch.tensor(filters, dtype=torch.float32, device=self.positions.device)
         self.hann = torch.hann_window(_FFT, device=self.positions.device)
-        self.convolutions = [(linear(conv), conv.stride[0]) for conv in (stock.conv1, stock.conv2)]
+        self.convolutions = [(Dense.of(conv, "gelu"), conv.stride[0]) for conv in (stock.conv1, stock.conv2)]
         self.blocks = [Block(layer) for layer in stock.layers]
         self.norm = stock.layer_norm
 
@@ -57,8 +57,8 @@ class Encoder:
         for start in range(0, len(clips), step):
             early = x = self._embed(clips[start : start + step])
             for depth, block in enumerate(self.blocks, 1):
-                heard = encoder_attention(*block.project(x).permute(2, 0, 3, 1, 4))
-                x = block.feed_forward(block.out.plus(heard.transpose(1, 2).flatten(2), x))
+                heard = attention(*block.project(x).permute(2, 0, 3, 1, 4))
+                x = block.feed_forward(block.out(heard.transpose(1, 2).flatten(2)).add_(x))
                 if x.dtype == torch.float16:
                     limit = torch.finfo(x.dtype).max - 1000
                     x.clamp_(-limit, limit)
@@ -83,5 +83,5 @@ class Encoder:
         frames = min(-(-max(map(len, clips)) // FRAME) + _MARGIN, total)
         x = self.log_mel(clips, frames * FRAME)
         for convolution, stride in self.convolutions:
-            x = convolution.gelu(functional.pad(x, (0, 0, 1, 1)).unfold(1, 3, stride).flatten(2))
+            x = convolution(functional.pad(x, (0, 0, 1, 1)).unfold(1, 3, stride).flatten(2))
         return torch.cat([x[:, :-1], x[:, -2:-1].expand(-1, total - frames, -1), x[:, -1:]], 1).add_(self.positions)

@@ -73,4 +73,8 @@ def test_the_cut_falls_in_a_pause():
 def test_windows_count_by_their_length_and_no_mean_is_nan():
     long = np.linspace(0, 1, 70 * RATE, dtype=np.float32)
     clips = [long, long[:5], np.full(20, np.nan, np.float32)]
-    assert batched_mean(lambda batch: [c.mean() for c in batch], clips, 10, 60) == [pytest.approx(0.5), None, None]
+    assert batched_mean(lambda batch: [c.mean() for c in batch], clips, 10, 60, torch.device("cpu")) == [
+        pytest.approx(0.5),
+        None,
+        None,
+    ]

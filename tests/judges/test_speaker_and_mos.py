@@ -57,9 +57,10 @@ def test_a_clip_scores_as_the_stock_model_has_it_alone_and_beside_a_longer_one(w
 
 
 @every_kind
-def test_the_kernels_of_other_devices_agree(specs, stock, kind, monkeypatch):
+@pytest.mark.parametrize("onednn", [False, torch.backends.mkldnn.is_available()])
+def test_the_kernels_of_other_devices_agree(specs, stock, kind, onednn, monkeypatch):
     for module in (layers, dnsmos):
-        monkeypatch.setattr(module, "has_onednn", lambda device: False)
+        monkeypatch.setattr(module, "has_onednn", lambda *_: onednn)
     clip, expected = stock(kind)
     assert_same(measure(load(specs[kind]), [clip]), [expected])
 

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+import torch
 from transformers import AutoTokenizer, WhisperForConditionalGeneration
 
 from support.asr_speech import heard, needs_cuda, spoken
 from support.asr_whisper import stock_tokens
 from support.sounds import noise, silence
 from ttsjudge.catalog import load_catalog
+from ttsjudge.models import layers
 from ttsjudge.models.base import RATE
 from ttsjudge.models.loading import load
 from ttsjudge.models.whisper import SPELLINGS
@@ -53,6 +55,15 @@ def test_a_right_a_wrong_and_no_draft_give_the_stock_transcript(judge, english, 
     passes.clear()
     assert heard(judge, clips[1:2], expected[1:2]) == expected[1:2]
     assert len(passes) <= 2 < undrafted / 5
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
+def test_other_cpus_give_the_same_transcripts(english, monkeypatch):
+    """One with AVX-512 takes oneDNN's kernels, and one with several cores gives each its own clips."""
+    clips, texts, expected = english
+    monkeypatch.setattr(layers, "has_onednn", lambda *_: True)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert heard(load(SPEC), clips, texts) == expected
 
 
 @pytest.mark.parametrize("language", ["es", "zh"])
