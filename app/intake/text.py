@@ -1,5 +1,6 @@
 """Uploaded bytes as text, and text as lines."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -37,7 +38,9 @@ def code_pages(lang: str) -> tuple[str, str]:
 def decode_text(data: bytes, lang: str) -> str:
     """UTF-8, UTF-16 or the language's Windows code page. Left to guess among all, the library misreads short files."""
     page = code_pages(lang)[0]
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", page], preemptive_behaviour=False).best()
+    found = from_bytes(data, cp_isolation=["utf_8", "utf_16", page], threshold=math.inf, preemptive_behaviour=False)
+    # The library ranks readings by how like prose they look, and garbled UTF-8 can look more so than a rare symbol.
+    match = next((match for match in found if "utf_8" in match.could_be_from_charset), found.best())
     if match is None:
         raise Refusal(f"The file is not text in UTF-8, UTF-16 or {page}. Save it as UTF-8.")
     text = str(match)

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from ttsjudge.app.intake.problems import Problems
 from ttsjudge.app.intake.table import parse_number, read_table
@@ -77,3 +79,9 @@ def test_a_comma_before_three_digits_needs_context():
 def test_not_numbers(cell):
     with pytest.raises(ValueError, match="not a number"):
         parse_number(cell)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")), st.sampled_from(["en", "ky", "zh", "th"]))
+@example("u1|It is −2 degrees\n", "en")
+def test_valid_utf_8_is_never_read_as_anything_else(text, lang):
+    assert decode_text(text.encode(), lang) == text
