@@ -1,15 +1,16 @@
-"""Builds and stores the report of each job whose rows have all been measured."""
+"""Sees that each job whose rows have all been measured gets its report."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from sqlalchemy.exc import SQLAlchemyError
-
-from ttsjudge.app.reports.build import build
-from ttsjudge.families import needs_by_row
-from ttsjudge.logs import log
+from ttsjudge.app.reports.finish import finish
 from ttsjudge.store import Store
 from ttsjudge.store.jobs import JobRecord
+
+_ROWS_IN_PROCESS = 15_000
+"""A larger report is built in a process of its own, so that the API never holds its memory."""
 
 
 class Reporter:
@@ -26,40 +27,17 @@ class Reporter:
             if job.id in self._busy:
                 return
             self._busy.add(job.id)
-        self._pool.submit(self._finish, job.id)
+        self._pool.submit(self._finish, job)
 
     def stop(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _finish(self, job_id: str) -> None:
+    def _finish(self, job: JobRecord) -> None:
         try:
-            job = self._store.jobs.find(job_id)
-            if job and job.finished_at is None and job.done == job.total:
-                self._report(job)
-        except SQLAlchemyError:
-            log.exception("the report could not be stored, and will be tried again", job=job_id)
-        except Exception:
-            log.exception("the report could not be built", job=job_id)
-            self._store.jobs.end(job_id, "failed", "The report could not be built. The server's log has the cause.")
+            if job.total <= _ROWS_IN_PROCESS:
+                finish(self._store, job.id)
+            else:  # If it dies, the job stays active and the dispatcher asks again.
+                subprocess.run([sys.executable, "-P", "-m", "ttsjudge.app.reports", job.id], check=False)
         finally:
-            self._busy.discard(job_id)
+            self._busy.discard(job.id)
             self.ended += 1
-
-    def _report(self, job: JobRecord) -> None:
-        store = self._store
-        rows = store.jobs.rows(job.id)
-        faults, by_row = store.jobs.faults(job.id), list(needs_by_row(job.plan, rows))
-        measured = store.cache.get({need.key for needs in by_row for need in needs})
-        lacking = [
-            position
-            for position, needs in enumerate(by_row)
-            if any(n.key not in measured and n.audio not in faults and n.other not in faults for n in needs)
-        ]
-        if lacking:
-            log.warning("rows lack a measurement, and go back to the workers", job=job.id, rows=len(lacking))
-            store.shards.reopen(job.id, lacking[0], lacking[-1] + 1)
-            return
-        baseline = store.results.sheet(job.baseline_id) if job.baseline_id else None
-        built = build(job, rows, measured, faults, baseline)
-        store.results.save(job.id, *built)
-        log.info("job done", job=job.id, team=job.team, passed=built.report.gate.passed)

@@ -1,35 +1,37 @@
 """A finished job's clips, audio and reports."""
 
+import re
 from typing import Annotated
 
-from fastapi import Query, Request, Response
+from fastapi import Header, Query, Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from ttsjudge.app.reports import exports
 from ttsjudge.app.reports.ranking import worst_first
 from ttsjudge.app.routes.common import Reference, ServiceDep, Team, api_router, next_page
-from ttsjudge.app.service import Service
 from ttsjudge.audio import media_type
 from ttsjudge.batch import Slot
 from ttsjudge.errors import NotFound
 from ttsjudge.schemas import ClipPage, Comparison, Text
+from ttsjudge.store.audio import Audio
 
 router = api_router("results")
 _WORST_IN_MARKDOWN = 5
 
 
-def _audio_hash(service: Service, team: str, job_id: str, utt: str, slot: Slot) -> str:
-    job = service.store.jobs.get(team, job_id)
-    audio = service.store.jobs.row(job.id, utt).audio.get(slot)
-    if audio is None or not job.has_audio:
-        raise NotFound(f"That row has no {slot} audio." if job.has_audio else "This job's audio has been pruned.")
-    return audio
-
-
-def read_audio(service: Service, team: str, job_id: str, utt: str, slot: Slot) -> tuple[bytes, str]:
-    """One of a row's files as it was uploaded, and its media type."""
-    data = service.store.audio.get(_audio_hash(service, team, job_id, utt, slot))
-    return data, media_type(data[:64])[0]
+def _ranged(stored: Audio, file: str, header: str | None) -> Response:
+    """Honours one range of bytes, which is all that a player asks for."""
+    size, kind = stored.size(file), media_type(stored.get(file, 64))[0]
+    headers = {"Accept-Ranges": "bytes", "X-Content-Type-Options": "nosniff"}
+    asked = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", header or "")
+    if not asked:
+        return StreamingResponse(stored.stream(file), 200, headers | {"Content-Length": str(size)}, kind)
+    first, last, tail = asked.groups()
+    start, stop = max(size - int(tail), 0) if tail else int(first), min(int(last) + 1, size) if last else size
+    if start >= stop:
+        return Response(None, 416, headers | {"Content-Range": f"bytes */{size}"})
+    headers |= {"Content-Range": f"bytes {start}-{stop - 1}/{size}", "Content-Length": str(stop - start)}
+    return StreamingResponse(stored.stream(file, (start, stop)), 206, headers, kind)
 
 
 @router.get("/jobs/{job_id}/clips")
@@ -68,11 +70,14 @@ def audio(
     job_id: Reference,
     utt: Annotated[str, Query(pattern=r"^[^\x00]*$")],
     slot: Slot = "clip",
+    part: Annotated[str | None, Header(alias="Range", include_in_schema=False)] = None,
 ) -> Response:
     """One of a row's files, as it was uploaded."""
-    file, stored = _audio_hash(service, team, job_id, utt, slot), service.store.audio
-    kind = media_type(stored.get(file, 64))[0]
-    return StreamingResponse(stored.stream(file), media_type=kind, headers={"X-Content-Type-Options": "nosniff"})
+    job = service.store.jobs.get(team, job_id)
+    file = service.store.jobs.row(job.id, utt).audio.get(slot)
+    if file is None or not job.has_audio:
+        raise NotFound(f"That row has no {slot} audio." if job.has_audio else "This job's audio has been pruned.")
+    return _ranged(service.store.audio, file, part)
 
 
 @router.get("/jobs/{job_id}/report.md", response_class=Response, responses={200: {"content": {"text/markdown": {}}}})

@@ -12,7 +12,6 @@ from ttsjudge.app.service import Service
 from ttsjudge.app.web.guard import Form, SignedIn, page, page_router, see
 from ttsjudge.app.web.render import HEADERS
 from ttsjudge.app.web.report import report_html, report_page
-from ttsjudge.app.web.sound import ranged
 from ttsjudge.batch import Slot
 from ttsjudge.errors import NotFound, Refusal
 from ttsjudge.protocols import PROTOCOLS
@@ -113,7 +112,7 @@ def audio(
     slot: Slot = "clip",
     part: Annotated[str | None, Header(alias="Range")] = None,
 ) -> Response:
-    response = ranged(*results.read_audio(service, team, job_id, utt, slot), part)
+    response = results.audio(service, team, job_id, utt, slot, part)
     response.headers.update(HEADERS)
     return response
 

@@ -1,13 +1,11 @@
 """Audio for the players: in ranges for a live page, and inside the file for a saved one."""
 
 import io
-import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import soundfile
-from fastapi import Response
 
 from ttsjudge.audio import media_type
 from ttsjudge.store.audio import Audio
@@ -19,19 +17,6 @@ _EXCERPT_SECONDS = 30
 _EXCERPT_FRAMES = 720_000
 _HEAD_BYTES = 48 << 20
 """Holds an excerpt in any format: eight channels of 64-bit samples."""
-
-
-def ranged(data: bytes, kind: str, header: str | None) -> Response:
-    """Honours one range of bytes, which is all that a player asks for."""
-    headers, size = {"Accept-Ranges": "bytes"}, len(data)
-    asked = re.fullmatch(r"bytes=(?:([0-9]{1,18})-([0-9]{0,18})|-([0-9]{1,18}))", header or "")
-    if not asked:
-        return Response(data, 200, headers, kind)
-    first, last, tail = asked.groups()
-    start, stop = max(size - int(tail), 0) if tail else int(first), min(int(last) + 1, size) if last else size
-    if start >= stop:
-        return Response(None, 416, headers | {"Content-Range": f"bytes */{size}"})
-    return Response(data[start:stop], 206, headers | {"Content-Range": f"bytes {start}-{stop - 1}/{size}"}, kind)
 
 
 def _head(store: Audio, audio: str) -> bytes:

@@ -132,6 +132,7 @@ def test_a_request_names_no_path_url_or_model_of_its_own(owner):
 def test_tokens_are_private_hashed_listed_and_revoked(tmp_path):
     (tmp_path / "data").mkdir(0o755)
     with Server(tmp_path, workers=0) as server:
+        server.http.get("/v1/jobs").raise_for_status()  # The log exists only while a connection is open.
         for name in ("token", "ttsjudge.db", "ttsjudge.db-wal", "audio"):
             assert not (server.data_dir / name).stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), name
         token = server.new_token("blue")

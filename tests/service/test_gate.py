@@ -7,6 +7,7 @@ import shlex
 import socket
 import subprocess
 import sys
+from base64 import b64encode
 from xml.etree import ElementTree
 
 import pytest
@@ -47,7 +48,7 @@ def test_a_worse_system_fails_and_every_format_says_why(worse, main):
     cases = {case.get("name"): len(case) for case in ElementTree.parse(out / "report.xml").iter("testcase")}
     assert cases["sim is no worse than the baseline"] == 1 and cases["every row is scored"] == 0
     assert len(list(csv.DictReader((out / "report.csv").open()))) == 18
-    assert "data:audio/" in (out / "report.html").read_text()
+    assert b64encode((SAMPLES / "candidate/wavs/john-3.ogg").read_bytes()) in (out / "report.html").read_bytes()
 
 
 def test_the_same_system_passes(server, main):

@@ -218,3 +218,11 @@ def test_chinese_has_cer_and_no_wer(server, speech):
     assert report["headline"] == "cer" and "wer" not in report["metrics"]
     assert 0 <= report["metrics"]["cer"]["value"] < 0.9
     assert any("code points" in note for note in report["notes"])
+
+
+def test_a_large_job_is_reported_like_a_small_one(server):
+    lines = (json.dumps({"utt": f"u{n}", "text": TEXT, "audio": "a.ogg"}) for n in range(15_001))
+    large = server.score({"meta.jsonl": "\n".join(lines), "a.ogg": CLIP}, metrics="cer", **QUICK)["report"]
+    small = server.score({"meta.lst": f"a|{TEXT}", "a.ogg": CLIP}, metrics="cer", **QUICK)["report"]
+    assert large["counts"]["scored"] == large["metrics"]["cer"]["n"] == 15_001
+    assert large["metrics"]["cer"]["value"] == pytest.approx(small["metrics"]["cer"]["value"])

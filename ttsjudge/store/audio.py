@@ -22,6 +22,7 @@ class Audio:
         self._blobs = blobs
         self.get = blobs.get
         self.stream = blobs.stream
+        self.size = blobs.size
 
     @contextmanager
     def keeping(self, owner: str, audios: Collection[str], staging: Path | None) -> Iterator[None]:

@@ -29,11 +29,15 @@ class Blobs:
             self._folder.mkdir(0o700, exist_ok=True)
             self._store = LocalStore(self._folder)
 
-    def stream(self, audio: str) -> Iterator[bytes]:
+    def stream(self, audio: str, span: tuple[int, int] | None = None) -> Iterator[bytes]:
         """Raises FileNotFoundError at once for a file that is not there."""
-        return map(bytes, self._store.get(_key(audio)).stream(1 << 20))
+        return map(bytes, self._store.get(_key(audio), options={"range": span} if span else None).stream(1 << 20))
+
+    def size(self, audio: str) -> int:
+        return self._store.head(_key(audio))["size"]
 
     def get(self, audio: str, first_bytes: int | None = None) -> bytes:
+        """`first_bytes` is for a header, and gives at most 1 MiB."""
         pieces = self.stream(audio)
         return b"".join(pieces) if first_bytes is None else next(pieces, b"")[:first_bytes]
 
