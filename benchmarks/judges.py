@@ -115,7 +115,11 @@ def arguments() -> argparse.Namespace:
     add("--precision", choices=("float32", "float16", "bfloat16"), help="Whisper's (default: float16 on a GPU)")
     add("--judges", nargs="+", help="default: a Whisper (base on a CPU, large-v3 on a GPU) and the other five")
     add("--judges-file", type=Path)
-    add("--download", action="store_true", help="fetch absent weights from the hub instead of using random ones")
+    add(
+        "--download",
+        action="store_true",
+        help="fetch absent weights, as whisper-base always is, instead of using random ones",
+    )
     add("--batch", type=int, default=8, help="the batch size of the transformers peer")
     add("--repeats", type=int, default=1)
     args = parser.parse_args()
@@ -152,7 +156,8 @@ def main() -> None:
     for spec in args.judges:
         label, drafts = spec.name, texts or [""] * len(clips)
         with TemporaryDirectory() as folder:
-            if not (inputs.at_hand(spec) or (args.download and not Path(spec.source).is_absolute())):
+            download = spec.name == "whisper-base" or (args.download and not Path(spec.source).is_absolute())
+            if not (download or inputs.at_hand(spec)):
                 label, spec = f"{label} (random weights)", inputs.random_weights(spec, Path(folder), tokens)
                 if spec.kind == "whisper":
                     drafts = [random_whisper.draft(tokens)] * len(clips)

@@ -41,5 +41,6 @@ def configure(settings: Settings, process: str) -> None:
             if text
             else structlog.processors.JSONRenderer(),
         ],
+        wrapper_class=structlog.make_filtering_bound_logger(settings.log_level),
         logger_factory=lambda *_names: _Stderr(),
     )

@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     hang_seconds: float = Field(default=120, gt=0)
     """A batch may take this long for each 30 s of its audio before the worker counts as hung."""
     log_format: Literal["auto", "json", "text"] = "auto"
+    log_level: Literal["info", "warning", "error"] = "info"
 
     @field_validator("limits", mode="before")
     @classmethod
