@@ -6,10 +6,12 @@ import marshal
 import re
 import stat
 import struct
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 from ttsjudge.app.intake.names import PATH_CHARS, inner_path
@@ -112,11 +114,16 @@ class Archive:
             raise Refusal(f"The zip is damaged: {quoted(path)} cannot be unpacked. {_REMEDY}") from error
 
     def stage(self, path: str, folder: Path) -> str:
-        """Unpack a file into `folder` under its SHA-256, and return that."""
-        partial, digest = folder / "partial", hashlib.sha256()
+        """Unpack a file into `folder` under its SHA-256, and return that. Several threads may do so at once."""
+        partial, pieces = folder / f"partial-{threading.get_ident()}", self.chunks(path)
+        head = list(islice(pieces, 2))
+        digest = hashlib.sha256(b"".join(head))
+        if len(head) < 2 and (folder / digest.hexdigest()).exists():
+            return digest.hexdigest()
         try:
             with partial.open("wb") as file:
-                for chunk in self.chunks(path):
+                file.writelines(head)
+                for chunk in pieces:
                     digest.update(chunk)
                     file.write(chunk)
             name = digest.hexdigest()

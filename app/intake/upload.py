@@ -1,8 +1,10 @@
 """The steps from a zip to a batch: check everything, then unpack the audio that the rows use."""
 
+import os
 import posixpath
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ttsjudge.app.intake.archive import Archive, open_archive
@@ -16,6 +18,7 @@ from ttsjudge.audio import header_seconds
 from ttsjudge.batch import Batch, Limits, Row, Slot
 
 _REFERENCES: tuple[Slot, ...] = ("prompt", "human", "sim_ref")
+_THREADS, _LARGE_FILE = 8, 50_000
 _BYTES_PER_SECOND = 1 << 20
 """More than stereo floats at 96 kHz. A worker reads a file whole, so its size is bounded whatever its header says."""
 
@@ -122,19 +125,28 @@ def _stage(
     hashes = {path: "" for files in chosen.values() for path in files.values()}
     for path in filter(zipped.is_link, hashes):
         problems.add(f"{quoted(path)} is a symbolic link. Put the file itself in the zip (`zip` without `-y`).")
-    most = round(limits.clip_seconds * _BYTES_PER_SECOND)
+    most, total = round(limits.clip_seconds * _BYTES_PER_SECOND), 0
     for path in hashes:
-        if (size := zipped.info(path).file_size) > most:
+        total += (size := zipped.info(path).file_size)
+        if size > most:
             problems.add(
                 f"{quoted(path)} has {size:,} bytes; the limit is {most:,}, for {limits.clip_seconds:g} s of audio.",
                 size=True,
             )
     problems.refuse()
     seconds: dict[str, float] = {}
-    for path in hashes:
-        digest = hashes[path] = zipped.stage(path, staging)
-        if digest not in seconds:
-            seconds[digest] = header_seconds(staging / digest) or 0.0
+
+    def unpack(paths: list[str]) -> None:
+        for path in paths:
+            digest = hashes[path] = zipped.stage(path, staging)
+            if digest not in seconds:
+                seconds[digest] = header_seconds(staging / digest) or 0.0
+
+    # Inflating, hashing and writing leave the interpreter free. With small files threads would only queue for it.
+    threads = min(_THREADS, os.cpu_count() or 1) if total > _LARGE_FILE * len(hashes) else 1
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(unpack, (list(hashes)[first::threads] for first in range(threads))))
+    for path, digest in hashes.items():
         if seconds[digest] > limits.clip_seconds:
             problems.add(
                 f"{quoted(path)} lasts {seconds[digest]:,.1f} s; the limit is {limits.clip_seconds:g} s.", size=True

@@ -87,7 +87,8 @@ def _zipped(batch: Batch, audio: Audio) -> Iterator[bytes]:
             archive.writestr(name, text)
         for name, file in files.items():
             archive.writestr(name, audio.get(file))
-            yield spool.drain()
+            if sum(map(len, spool)) > 1 << 20:
+                yield spool.drain()
     yield spool.drain()
 
 

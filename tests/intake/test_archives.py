@@ -1,5 +1,6 @@
 import errno
 import gzip
+import random
 import struct
 import zipfile
 from contextlib import suppress
@@ -88,9 +89,10 @@ def test_entries_are_refused_before_they_are_listed(refused, monkeypatch, limit)
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_is_not_blamed_on_the_zip(tmp_path):
+def test_a_full_disk_is_not_blamed_on_the_zip(tmp_path, monkeypatch):
     (tmp_path / "a.zip").write_bytes(GOOD)
-    (tmp_path / "partial").symlink_to("/dev/full")
+    real = Path.open
+    monkeypatch.setattr(Path, "open", lambda path, mode: real(Path("/dev/full") if mode == "wb" else path, mode))
     with pytest.raises(OSError) as caught:
         read_upload(tmp_path / "a.zip", tmp_path, lang="en", limits=Limits())
     assert caught.value.errno == errno.ENOSPC
@@ -121,3 +123,12 @@ def test_a_corrupt_zip_is_refused_or_read_rightly(read, sound, splices):
         data[start : start + (len(noise) if cut is None else cut)] = noise
     with suppress(Refusal):
         assert [(row.text, row.audio) for row in read(bytes(data)).rows] == [("One", {"clip": digest("ü1.wav")})]
+
+
+def test_large_files_are_unpacked_whole_by_several_threads(tmp_path):
+    clips = {f"u{n}.wav": random.Random(n % 5).randbytes(300_000 * (n % 5 + 2)) for n in range(12)}
+    (tmp_path / "a.zip").write_bytes(zip_bytes(clips | {"meta.lst": "".join(f"{name}|Words.\n" for name in clips)}))
+    (staging := tmp_path / "staging").mkdir()
+    rows = read_upload(tmp_path / "a.zip", staging, lang="en", limits=Limits()).rows
+    assert [(staging / row.audio["clip"]).read_bytes() for row in rows] == list(clips.values())
+    assert len(list(staging.iterdir())) == 5
