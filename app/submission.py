@@ -152,7 +152,7 @@ class Submissions:
 
     def _spans(self, plan: Plan, rows: list[Row]) -> list[Span]:
         """Runs of rows worth a few seconds of a worker's time. Rows that are wholly cached need no shard."""
-        budget = self._settings.shard_clips or (256 if self._store.fleet.has_gpu() else 8 if plan.lite else 4)
+        budget = self._settings.shard_clips or (256 if self._store.fleet.has_gpu() else 8)
         spans: list[Span] = []
         planned: set[tuple[str, str]] = set()
         for chunk in chunks(enumerate(needs_by_row(plan, rows))):

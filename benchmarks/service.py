@@ -85,7 +85,7 @@ def main() -> None:
             loop(*([sounds.prepared(sounds.read(path)) for path in side] for side in paths))
             plain = time.perf_counter() - start
 
-    print(f"{len(clips)} {args.speech.name} rows; {names} on {device}, in {workers} workers.")
+    print(f"{len(clips)} {args.speech.name} rows; {names} on {device}; workers: {workers}.")
     print(f"Random weights: {', '.join(random) or 'none'}.\n\n| Path | Seconds | Clips/s | |\n|---|--:|--:|---|")
     for name, seconds, remark in (
         ("stock loop, one by one", plain, ""),
