@@ -53,6 +53,8 @@ class Protocol:
     asr_by_language: dict[str, str] = field(default_factory=dict)
     decoding: Decoding = Decoding()
     resampling: Resampling = Resampling()
+    fastest_speech: int | None = None
+    """In characters a second. A recogniser that writes more has run away by itself, and the excess is not scored."""
 
     def judge(self, role: Role, language: str) -> str:
         return self.asr_by_language.get(language, self.judges[role]) if role == "asr" else self.judges[role]
@@ -81,6 +83,7 @@ PROTOCOLS: dict[str, Protocol] = {
             reference=_FAIR,
             judges=STANDARD_JUDGES,
             asr_by_language=dict.fromkeys(("ky", "kk", "uz"), "gigaam"),
+            fastest_speech=30,
         ),
         Protocol(
             "msbench",

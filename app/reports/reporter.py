@@ -9,7 +9,7 @@ from ttsjudge.app.reports.finish import finish
 from ttsjudge.store import Store
 from ttsjudge.store.jobs import JobRecord
 
-_ROWS_IN_PROCESS = 15_000
+_ROWS_IN_PROCESS = 10_000
 """A larger report is built in a process of its own, so that the API never holds its memory."""
 
 

@@ -221,8 +221,18 @@ def test_chinese_has_cer_and_no_wer(server, speech):
 
 
 def test_a_large_job_is_reported_like_a_small_one(server):
-    lines = (json.dumps({"utt": f"u{n}", "text": TEXT, "audio": "a.ogg"}) for n in range(15_001))
+    lines = (json.dumps({"utt": f"u{n}", "text": TEXT, "audio": "a.ogg"}) for n in range(10_001))
     large = server.score({"meta.jsonl": "\n".join(lines), "a.ogg": CLIP}, metrics="cer", **QUICK)["report"]
     small = server.score({"meta.lst": f"a|{TEXT}", "a.ogg": CLIP}, metrics="cer", **QUICK)["report"]
-    assert large["counts"]["scored"] == large["metrics"]["cer"]["n"] == 15_001
+    assert large["counts"]["scored"] == large["metrics"]["cer"]["n"] == 10_001
     assert large["metrics"]["cer"]["value"] == pytest.approx(small["metrics"]["cer"]["value"])
+
+
+def test_a_judge_that_runs_away_cannot_outweigh_a_set(server, speech):
+    """whisper-base repeats two words of this eight-second human recording until its token cap."""
+    folder, utt = speech / "commonvoice-es", "common_voice_es_20045720"
+    [line] = (line for line in (folder / "meta.lst").read_text().splitlines() if line.startswith(utt))
+    job = server.score({"meta.lst": line, f"{utt}.mp3": folder / f"clips/{utt}.mp3"}, lang="es", metrics="wer")
+    clip = server.clips(job["id"])[utt]
+    assert {"judge_ran_away", "looping"} <= set(clip["flags"])
+    assert len(clip["transcript"]) == round(30 * clip["seconds"]) and 1 < clip["wer"] < 4

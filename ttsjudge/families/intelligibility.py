@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ttsjudge.batch import Slot
 from ttsjudge.families.base import JudgedFamily, Scoring
 from ttsjudge.families.soundness import signals
@@ -15,6 +17,8 @@ from ttsjudge.plan import PinnedJudge, Plan, Probe
 from ttsjudge.sheet import Column, as_series
 
 _POOR_HUMAN_RATE = 0.1
+_LEAST_ROOM = 60
+_MANY_ERRORS = 50
 _JUDGES_APART = 0.25
 
 
@@ -47,6 +51,9 @@ class Intelligibility(JudgedFamily):
         for row, heard, signal in zip(scoring.rows, measured, signals(scoring, slot), strict=True):
             if signal and "no_speech" in signal_flags(signal):
                 heard = {"text": "", "cut": False}  # Whatever the judge wrote, it made up.
+            elif signal and (fastest := self.plan.protocol.fastest_speech):
+                room = max(round(fastest * signal.seconds), 2 * len(row.text), _LEAST_ROOM)
+                heard = heard | {"text": heard["text"][:room], "ran_away": len(heard["text"]) > room}
             yield (
                 heard,
                 signal,
@@ -70,6 +77,12 @@ class Intelligibility(JudgedFamily):
             if any("human" in row.audio for row in scoring.rows):
                 self._score_humans(scoring, judge)
         self.contrast(scoring, error_rate(self.plan), _JUDGES_APART)
+        errors = np.nan_to_num(scoring.sheet.series(error_rate(self.plan)).num)
+        if errors.max() > max(_MANY_ERRORS, errors.sum() / 2):
+            scoring.notes.append(
+                f"One clip, {scoring.rows[errors.argmax()].utt}, has {errors.max() / errors.sum():.0%} of all the "
+                "errors. Listen to it: a recogniser can loop by itself."
+            )
         if error_rate(self.plan) == "cer":
             unit = character_unit(self.plan.protocol.name, self.plan.lang)
             scoring.notes.append(f"This language is written without spaces, so it has no WER. CER counts {unit}.")
@@ -88,6 +101,8 @@ class Intelligibility(JudgedFamily):
                 clip.update(counts._asdict())
             else:
                 clip["flags"].append("empty_text")
+            if signal and heard.get("ran_away"):
+                clip["flags"].append("judge_ran_away")
             if signal and heard["cut"]:
                 clip["flags"].append("cut_at_30s")
             elif signal:

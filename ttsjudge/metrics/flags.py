@@ -20,6 +20,7 @@ FLAGS = {
     "prompt_too_short": "The prompt is too short for SIM.",
     "bad_reference": "A prompt or human recording cannot be read. The clip's error says why.",
     "empty_text": "The text normalises to nothing. The row is counted, and has no error rate.",
+    "judge_ran_away": "The recogniser wrote more than anyone could say in the time. The excess is not scored.",
     "cut_at_30s": "The protocol transcribed the first 30 s and dropped the rest.",
     "judges_disagree": "Two judges in one role are far apart on this clip.",
 }
