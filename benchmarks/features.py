@@ -4,6 +4,7 @@ The rows repeat the bundled samples' audio, so the judges' work is cached and wh
 """
 
 import argparse
+import io
 import json
 import statistics
 import subprocess
@@ -18,6 +19,10 @@ import numpy as np
 
 from support import sounds
 from support.server import QUICK, SAMPLES, TTSJUDGE, Server, until, zipped
+from ttsjudge.app.reports.comparison import compare
+from ttsjudge.metrics.bootstrap import Design
+from ttsjudge.settings import Settings
+from ttsjudge.store import Store
 
 
 def seconds(action: Callable[[], object], repeats: int = 3) -> float:
@@ -53,6 +58,14 @@ def simulated_ratings(rows: int) -> str:
     return "\n".join(["rater,utt,score", *lines])
 
 
+def statistics_alone(store: Store, job: str, base: str) -> None:
+    record, sheet = store.jobs.get("default", job), store.results.sheet(job)
+    design = Design(sheet.voices)
+    for name in sheet.columns:
+        sheet.estimate(design, name)
+    compare(job, sheet, base, store.results.sheet(base), record.plan, record.rules)
+
+
 def timings(server: Server, folder: Path, rows: int) -> dict[str, float]:
     http, browser, name = server.http, httpx.Client(base_url=server.url, timeout=120), f"set{rows}"
     browser.post(
@@ -64,6 +77,7 @@ def timings(server: Server, folder: Path, rows: int) -> dict[str, float]:
     job = server.score(after, baseline=base, **QUICK)["id"]
     found = {"HTTP: upload accepted": seconds(lambda: server.post(after, baseline=base, **QUICK), 1)}
     until(lambda: not http.get("/v1/status").json()["active_jobs"])
+    store = Store(Settings(data_dir=server.data_dir))
     actions = {
         "HTTP: upload to gated report": lambda: server.job(server.submit(after, baseline=base, **QUICK), wait=300),
         "HTTP: rescore": lambda: server.job(http.post(f"/v1/jobs/{job}/rescore", params=QUICK).json()["id"], wait=300),
@@ -73,10 +87,11 @@ def timings(server: Server, folder: Path, rows: int) -> dict[str, float]:
             f"HTTP: {part}": partial(http.get, f"/v1/jobs/{job}/{part}")
             for part in ("clips", "clips.csv", "report.md", "report.html")
         },
-        "HTTP: store a test set": partial(http.put, f"/v1/testsets/{name}?lang=en", content=before),
+        "HTTP: store a test set": lambda: http.put(f"/v1/testsets/{name}?lang=en", content=io.BytesIO(before)),
         "HTTP: export it": partial(http.get, f"/v1/testsets/{name}/export.zip"),
         "HTTP: subset of 30": partial(http.post, f"/v1/testsets/{name}/subset?to=small&size=30"),
         "HTTP: three ratings a clip": partial(http.post, f"/v1/studies?jobs={job}", content=simulated_ratings(rows)),
+        "Intervals and a comparison alone": partial(statistics_alone, store, job, base),
         "CLI: submit": partial(
             server.cli, "submit", archive, "--lang", "en", "--judges", QUICK["judges"], "--baseline", base
         ),

@@ -106,7 +106,7 @@ class Server:
         return [record["pid"] for record in self.events("started") if record["child"] == child][-1]
 
     def post(self, files, http=None, headers=None, **options):
-        body = files if isinstance(files, bytes) else zipped(files)
+        body = io.BytesIO(files if isinstance(files, bytes) else zipped(files))  # httpx is slow to send large bytes.
         return (http or self.http).post("/v1/jobs", params={"lang": "en"} | options, content=body, headers=headers)
 
     def submit(self, files, http=None, **options):
