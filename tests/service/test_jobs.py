@@ -236,3 +236,15 @@ def test_a_judge_that_runs_away_cannot_outweigh_a_set(server, speech):
     clip = server.clips(job["id"])[utt]
     assert {"judge_ran_away", "looping"} <= set(clip["flags"])
     assert len(clip["transcript"]) == round(30 * clip["seconds"]) and 1 < clip["wer"] < 4
+
+
+def test_the_floor_takes_neither_one_speaker_nor_one_file_for_strangers(server):
+    def floor(*rows):
+        lines = [f"u{n},{TEXT},a.ogg,{prompt}.ogg,{speaker}" for n, (prompt, speaker) in enumerate(rows)]
+        files = {f"{voice}.ogg": PROMPT.with_stem(voice) for voice in ("ljspeech", "john", "cori")}
+        files |= {"a.ogg": CLIP, "meta.csv": "\n".join(["utt,text,audio,prompt_wav,speaker", *lines])}
+        return server.score(files, metrics="sim")["report"]["toplines"].get("sim_floor")
+
+    assert floor(("john", "a"), ("cori", "a")) is None
+    assert floor(("john", "a"), ("john", "b")) is None
+    assert floor(("john", "a"), ("cori", "a"), ("ljspeech", "b"))["n"] == 2

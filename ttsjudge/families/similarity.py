@@ -84,8 +84,10 @@ class Similarity(JudgedFamily):
         if any(takes):
             scoring.human[f"sim{suffix}"] = _cosines(prompts, self._vectors(scoring, judge, takes))
 
-        by_hash = sorted(zip(rows, prompts, strict=True), key=lambda pair: pair[0].audio.get("prompt", ""))
-        voices = {row.voice: vector for row, vector in by_hash if vector is not None}
+        # One prompt for each speaker. A file that is listed under two names is no stranger to itself.
+        embedded = ((row, vector) for row, vector in zip(rows, prompts, strict=True) if vector is not None)
+        files = {r.audio["prompt"]: (r.voice, v) for r, v in sorted(embedded, key=lambda pair: pair[0].voice)}
+        voices = dict(files[file] for file in sorted(files))
         if len(voices) < 2:
             return
         floor = impostor_floor([voices[voice] for voice in sorted(voices)], self.plan.protocol.resampling)
