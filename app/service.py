@@ -93,7 +93,7 @@ class Service:
         return compare(ours.id, sheet(ours.id), theirs.id, sheet(theirs.id), ours.plan, ours.rules)[0]
 
     def status(self, team: str) -> ServiceStatus:
-        jobs = self.dispatcher.jobs
+        jobs = self.store.jobs.active()
         return ServiceStatus(
             team=team,
             lite=self.settings.lite,

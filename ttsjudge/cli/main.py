@@ -37,7 +37,8 @@ def _explain(error: Exception) -> tuple[int, list[str]]:
         case Refusal():
             return BAD_INPUT, [str(error), *error.problems]
         case ModuleNotFoundError():
-            return BAD_INPUT, [f"This command needs {error.name}. Install ttsjudge with its [server] or [lite] extra."]
+            extra = "[import]" if sys.argv[1:3] == ["testset", "import"] else "[server] or [lite]"
+            return BAD_INPUT, [f"This command needs {error.name}. Install ttsjudge with its {extra} extra."]
         case OSError():
             return BAD_INPUT, [str(error)]
         case JudgeError():

@@ -110,7 +110,8 @@ def jobs(found: Sequence[ListedJob]) -> None:
 
 
 def status(found: ServiceStatus) -> None:
-    line(f"{found.active_jobs} jobs, {found.queued_clips:,} clips waiting. Redis is {'up' if found.redis else 'down'}.")
+    redis = "up" if found.redis else "down"
+    line(f"Active jobs: {found.active_jobs}. Clips waiting: {found.queued_clips:,}. Redis is {redis}.")
     table(
         ["Worker", "State", "Device", "Warm judges"],
         ([w.name, w.state, w.device, ", ".join(w.warm)] for w in found.workers),
