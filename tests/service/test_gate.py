@@ -124,7 +124,7 @@ def test_users_text_stays_text(server):
     assert (row["utt"], row["text"]) == ("'-u1", f"'{text}")
     assert f"| ` -u1 ` | `` {text.replace('|', '¦')} `` |" in get("report.md")
     assert ElementTree.fromstring(get("junit.xml").encode())[0].get("name") == "ttsjudge <b>\"&'[red]`"
-    assert "(<b>\"&'[red]`)" in server.cli("report", job["id"]).stdout
+    assert "(<b>\"&'[red]`)" in server.cli("report", job["id"], PYTHONIOENCODING="ascii").stdout
 
 
 def test_the_client_can_be_imported_and_is_light(server, main):

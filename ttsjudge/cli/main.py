@@ -49,6 +49,7 @@ def _explain(error: Exception) -> tuple[int, list[str]]:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]  # A CI runner's locale is often ASCII.
     try:
         app()
     except Exception as error:
