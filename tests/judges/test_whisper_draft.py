@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.scripted_whisper import Pieces
 from ttsjudge.models.whisper_draft import Draft
-from ttsjudge.models.whisper_timing import Pieces
 
 
 @pytest.mark.parametrize(

@@ -13,13 +13,13 @@ from transformers import AutoTokenizer
 
 from support.asr_speech import heard, local_judge, needs_cuda
 from support.asr_whisper import stock_mel, stock_tokens
+from support.scripted_whisper import ScriptedWhisper, random_model
 from support.sounds import noise, tone
 from ttsjudge.catalog import load_catalog
 from ttsjudge.errors import JudgeError
 from ttsjudge.models.base import RATE
 from ttsjudge.models.whisper import Whisper
 from ttsjudge.models.whisper_decoder import Row
-from ttsjudge.models.whisper_timing import ScriptedWhisper, random_model
 
 CLIPS = [noise(1.3), tone(440, 0.4), noise(5, 0.5, seed=1) * tone(3, 5)]
 PROMPT = [50258, 50259, 50360, 50364]

@@ -1,4 +1,4 @@
-"""Whisper with random weights, for benchmarks on a machine that lacks the real ones. It never scores a job.
+"""Whisper with random weights, for counting decoder passes.
 
 Random weights never agree with a draft and never stop, so the judge here does all the arithmetic of each pass and
 then follows a real transcript in place of its own choices.
