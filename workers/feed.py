@@ -134,4 +134,4 @@ class Feed:
     def _prepare(self, sound: Sound, needs: list[Need]) -> Prepared:
         preparations = {need.probe.preparation for need in needs if need.probe.preparation}
         with self._watchdog.step(sound.seconds):
-            return prepare([sound], [preparations], [any(need.probe == SIGNAL for need in needs)])[0]
+            return prepare(sound, preparations, with_signal=any(need.probe == SIGNAL for need in needs))

@@ -28,14 +28,12 @@ class Prepared:
     signal: Signal | None
 
 
-def prepare(
-    sounds: Sequence[Sound], wanted: Sequence[Collection[Preparation]], with_signal: Sequence[bool]
-) -> list[Prepared]:
-    """Each sound is prepared alone, on the calling thread. Any number of threads may call this at once."""
-    return [
-        _Stages(sound).prepared(preparations, signal)
-        for sound, preparations, signal in zip(sounds, wanted, with_signal, strict=True)
-    ]
+def prepare(sound: Sound, preparations: Collection[Preparation], *, with_signal: bool = False) -> Prepared:
+    """Any number of threads may call this at once."""
+    stages, signal = _Stages(sound), None
+    if with_signal:
+        signal = measure(sound.samples, sound.rate, stages.audio(_LEVELLED), stages.spans(_LEVELLED))
+    return Prepared({preparation: stages.audio(preparation) for preparation in preparations}, signal)
 
 
 class _Stages:
@@ -45,12 +43,6 @@ class _Stages:
         self._sound = sound
         self._audio: dict[Preparation, Audio] = {}
         self._spans: dict[Preparation, list[Span]] = {}
-
-    def prepared(self, preparations: Collection[Preparation], with_signal: bool) -> Prepared:
-        signal = None
-        if with_signal:
-            signal = measure(self._sound.samples, self._sound.rate, self.audio(_LEVELLED), self.spans(_LEVELLED))
-        return Prepared({preparation: self.audio(preparation) for preparation in preparations}, signal)
 
     def audio(self, stage: Preparation) -> Audio:
         if stage not in self._audio:

@@ -41,7 +41,7 @@ def _samples() -> _Samples:
     rows = [line.split("|") for line in (_SAMPLES / "meta.lst").read_text("utf-8").splitlines()]
     rows = [row for row in rows if row[0].endswith(("-1", "-2"))]
     sounds = [decode(next((_SAMPLES / "wavs").glob(f"{row[0]}.*")).read_bytes(), 60) for row in rows]
-    clean = [each.audio[LEVELLED] for each in prepare(sounds, [[LEVELLED]] * len(rows), [False] * len(rows))]
+    clean = [prepare(sound, [LEVELLED]).audio[LEVELLED] for sound in sounds]
     rng = np.random.default_rng(0)
     noisy = [((clip + rng.normal(0, 1.8 * clip.std(), len(clip))) / 2).clip(-1, 1).astype(np.float32) for clip in clean]
     return _Samples([row[3] for row in rows], [row[2] for row in rows], clean, noisy)

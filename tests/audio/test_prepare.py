@@ -97,9 +97,9 @@ def test_no_speech_means_no_trim():
 
 def test_threads_and_neighbours_change_nothing(voices):
     sounds = [sound(clip[: 2 * RATE], 22_050) for clip in voices]
-    together = prepare(sounds, [EVERY] * len(sounds), [True] * len(sounds))
+    together = [prepare(one, EVERY, with_signal=True) for one in sounds]
     with ThreadPoolExecutor(4) as pool:
-        alone = list(pool.map(lambda one: prepare([one], [EVERY], [True])[0], sounds))
+        alone = list(pool.map(lambda one: prepare(one, EVERY, with_signal=True), sounds))
     for one, other, source in zip(together, alone, sounds, strict=True):
         assert one.signal == other.signal
         assert all(np.array_equal(one.audio[key], other.audio[key]) for key in EVERY)
@@ -109,7 +109,7 @@ def test_threads_and_neighbours_change_nothing(voices):
 def test_preparing_never_imports_torch():
     script = (
         "import sys, numpy; from ttsjudge.audio import Sound; from ttsjudge.workers.prepare import prepare;"
-        "prepare([Sound(numpy.ones(999, 'f'), 8000)], [[]], [True]); sys.exit('torch' in sys.modules)"
+        "prepare(Sound(numpy.ones(999, 'f'), 8000), [], with_signal=True); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
@@ -122,7 +122,7 @@ def test_preparing_never_imports_torch():
 )
 def test_any_sound_gives_finite_audio_and_valid_json(length, rate, level):
     samples = noise(length / RATE, level)
-    (result,) = prepare([sound(samples, rate)], [EVERY], [True])
+    result = prepare(sound(samples, rate), EVERY, with_signal=True)
     assert all(len(clip) and clip.dtype == np.float32 and np.isfinite(clip).all() for clip in result.audio.values())
     assert Signal.model_validate_json(result.signal.model_dump_json()) == result.signal
     assert ("low_sample_rate" in signal_flags(result.signal)) == (rate < RATE)

@@ -29,11 +29,11 @@ def read(path):
 
 
 def prepared(source, preparation=PLAIN):
-    return prepare([source], [[preparation]], [False])[0].audio[preparation]
+    return prepare(source, [preparation]).audio[preparation]
 
 
 def signal_of(source):
-    return prepare([source], [[]], [True])[0].signal
+    return prepare(source, [], with_signal=True).signal
 
 
 def tone(hertz, seconds, rate=RATE):
