@@ -2,10 +2,9 @@
 
 import argparse
 import re
-import statistics
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -19,6 +18,7 @@ import transformers
 
 from benchmarks import inputs, random_whisper, stock
 from benchmarks.stock import Run
+from benchmarks.turns import add_turn_option, turns
 from ttsjudge.catalog import JudgeSpec, load_catalog
 from ttsjudge.errors import JudgeError
 from ttsjudge.models.base import RATE, Audio, Rater, Recogniser
@@ -29,17 +29,17 @@ OURS, STOCK = "ttsjudge", "stock, one by one"
 KINDS = ("whisper", "wavlm-xvector", "wavlm-ecapa", "utmos22", "ge2e", "dnsmos")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Timing:
     seconds: float
     results: list[Any]
 
 
-def ours(spec: JudgeSpec, args: argparse.Namespace, drafts: Sequence[str]) -> Run:
+def ours(spec: JudgeSpec, args: argparse.Namespace) -> Callable[[list[Audio], list[str]], list[Any]]:
     judge = load(spec, args.device, args.precision)
     if isinstance(judge, Recogniser):
-        return lambda clips: [t.text for t in judge.transcribe(clips, args.language, Decoding(), drafts[: len(clips)])]
-    return judge.rate if isinstance(judge, Rater) else judge.embed
+        return lambda clips, drafts: [t.text for t in judge.transcribe(clips, args.language, Decoding(), drafts)]
+    return lambda clips, _: judge.rate(clips) if isinstance(judge, Rater) else judge.embed(clips)
 
 
 def peers(spec: JudgeSpec, args: argparse.Namespace) -> dict[str, Callable[[], Run]]:
@@ -60,22 +60,24 @@ def peers(spec: JudgeSpec, args: argparse.Namespace) -> dict[str, Callable[[], R
     return found
 
 
-def timed(run: Run, clips: list[Audio], args: argparse.Namespace) -> Timing:
-    """The median of the repeats. Results come back on the host, so a GPU has finished when the clock stops."""
-    warm_up = clips[:2] if args.device == "cpu" else clips[:64]
-    run([clip[:-321] for clip in warm_up])  # Other lengths, so that no kernel is cached for the very shapes timed.
-    seconds = []
-    for _ in range(args.repeats):
-        start = time.perf_counter()
-        results = run(clips)
-        seconds.append(time.perf_counter() - start)
-    return Timing(statistics.median(seconds), results)
-
-
 def compare(spec: JudgeSpec, clips: list[Audio], drafts: list[str], args: argparse.Namespace) -> dict[str, Timing]:
-    timings = {OURS: timed(ours(spec, args, drafts), clips, args)}
-    torch.backends.cudnn.allow_tf32 = True  # The peers get torch's default back.
-    return timings | {name: timed(make(), clips, args) for name, make in peers(spec, args).items()}
+    """Each path hears each clip once. Results come back on the host, so a GPU has finished when the clock stops."""
+    own, others = ours(spec, args), {name: make() for name, make in peers(spec, args).items()}
+
+    def take_turns(clips: list[Audio], drafts: list[str]) -> dict[str, Timing]:
+        timings = {name: Timing(0, []) for name in (OURS, *others)}
+        for turn in turns(len(clips), args.turn, args.device):
+            for name, timing in timings.items():
+                torch.backends.cudnn.allow_tf32 = name != OURS  # The peers keep torch's default.
+                start = time.perf_counter()
+                timing.results += own(clips[turn], drafts[turn]) if name == OURS else others[name](clips[turn])
+                timing.seconds += time.perf_counter() - start
+        return timings
+
+    warm_up = 2 if args.device == "cpu" else 64
+    # Other lengths, so that no kernel is cached for the very shapes timed.
+    take_turns([clip[:-321] for clip in clips[:warm_up]], drafts[:warm_up])
+    return take_turns(clips, drafts)
 
 
 def standard_three(timings: list[dict[str, Timing]], args: argparse.Namespace) -> dict[str, Timing]:
@@ -121,7 +123,7 @@ def arguments() -> argparse.Namespace:
         help="fetch absent weights, as whisper-base always is, instead of using random ones",
     )
     add("--batch", type=int, default=8, help="the batch size of the transformers peer")
-    add("--repeats", type=int, default=1)
+    add_turn_option(parser)
     args = parser.parse_args()
     whisper, precision = ("whisper-base", "float32") if args.device == "cpu" else ("whisper-large-v3", "float16")
     args.precision = args.precision or precision

@@ -2,14 +2,17 @@
 
 import argparse
 import time
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 import transformers
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import inputs, stock
+from benchmarks.turns import add_turn_option, turns
 from support import sounds
 from support.server import Server, until, zipped
 from ttsjudge.catalog import JudgeSpec, Role, load_catalog
@@ -45,6 +48,12 @@ def timed_job(server: Server, archive: bytes, options: dict[str, str]) -> float:
     return time.perf_counter() - start
 
 
+def timed_loop(loop: Callable[..., list[Any]], *sides: list[Path]) -> float:
+    start = time.perf_counter()
+    loop(*([sounds.prepared(sounds.read(path)) for path in side] for side in sides))
+    return time.perf_counter() - start
+
+
 def batch(speech: Path, lines: list[str]) -> tuple[bytes, list[Path], list[Path]]:
     rows = [line.split("|") for line in lines]
     clips, prompts = [next(speech.glob(f"clips/{row[0]}.*")) for row in rows], [speech / row[2] for row in rows]
@@ -57,35 +66,34 @@ def main() -> None:
     parser.add_argument("--speech", type=Path, required=True, help="a folder with a 4-field meta.lst and clips/")
     parser.add_argument("--skip", type=int, default=2, help="rows to pass over; the first two warm both sides up")
     parser.add_argument("--clips", type=int, default=40)
+    add_turn_option(parser)
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     device, whisper = ("cuda", "whisper-large-v3") if torch.cuda.is_available() else ("cpu", "whisper-base")
     lines = (args.speech / "meta.lst").read_text().splitlines()
-    warm_up, (archive, clips, prompts) = (
-        batch(args.speech, lines[:2]),
-        batch(args.speech, lines[args.skip :][: args.clips]),
-    )
+    rows = lines[args.skip :][: args.clips]
 
     with TemporaryDirectory() as scratch:
         specs, file, random = judges(Path(scratch), whisper)
         names = ",".join(spec.name for spec in specs.values())
+        loop = stock.stock_loop(specs, device)
         with Server(scratch, lite=False, workers="", warm=names, judges_file=file) as server:
+
+            def take_turns(lines: list[str]) -> tuple[float, float]:
+                archive, clips, prompts = batch(args.speech, lines)
+                return timed_job(server, archive, {"judges": names}), timed_loop(loop, clips, prompts)
+
             until(lambda: len(server.events("worker ready")) == len(server.events("started")) - 2, 1800)
-            timed_job(server, warm_up[0], {"judges": names})
+            take_turns(lines[:2])
             before = judge_seconds(server)
-            first = timed_job(server, archive, {"judges": names})
+            times = [take_turns(rows[turn]) for turn in turns(len(rows), args.turn, device)]
+            first, plain = map(sum, zip(*times, strict=True))
             inside = judge_seconds(server) - before
-            again = timed_job(server, archive, {"judges": names})
+            again = timed_job(server, batch(args.speech, rows)[0], {"judges": names})
             workers = len(server.events("worker ready"))
 
-        loop = stock.stock_loop(specs, device)
-        for paths in (warm_up[1:], (clips, prompts)):
-            start = time.perf_counter()
-            loop(*([sounds.prepared(sounds.read(path)) for path in side] for side in paths))
-            plain = time.perf_counter() - start
-
-    print(f"{len(clips)} {args.speech.name} rows; {names} on {device}; workers: {workers}.")
+    print(f"{len(rows)} {args.speech.name} rows; {names} on {device}; workers: {workers}.")
     print(f"Random weights: {', '.join(random) or 'none'}.\n\n| Path | Seconds | Clips/s | |\n|---|--:|--:|---|")
     for name, seconds, remark in (
         ("stock loop, one by one", plain, ""),
@@ -93,7 +101,7 @@ def main() -> None:
         ("of which inside the judges", inside, f"the service adds {first / inside - 1:.1%}"),
         ("the same batch again", again, f"{first / again:.0f}x faster"),
     ):
-        print(f"| {name} | {seconds:.2f} | {len(clips) / seconds:.2f} | {remark} |")
+        print(f"| {name} | {seconds:.2f} | {len(rows) / seconds:.2f} | {remark} |")
 
 
 if __name__ == "__main__":
