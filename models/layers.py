@@ -1,4 +1,4 @@
-"""Building blocks that the torch judges share. A faster kernel goes here and nowhere else."""
+"""Building blocks that the torch judges share."""
 
 import numpy as np
 import torch
@@ -20,17 +20,13 @@ def has_onednn(device: torch.device, vectors: str = "AVX") -> bool:
     return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
 
 
-def _is_emulated(tensor: Tensor) -> bool:
+def is_emulated(tensor: Tensor) -> bool:
     """bfloat16 on a CPU with no units for it. Multiplying in float32 and rounding gives the same, ten times faster."""
     return tensor.is_cpu and tensor.dtype == torch.bfloat16 and not torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
-def attention(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, scale: float | None = None
-) -> Tensor:
-    if _is_emulated(query):
-        return attention(query.float(), key.float(), value.float(), mask, scale).bfloat16()
-    return functional.scaled_dot_product_attention(query, key, value, mask, scale=scale)
+def onednn_linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, activation: str = "none") -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows.contiguous(), weight, bias, activation, [], "none")
 
 
 def unit(vector: Vector | None) -> Vector | None:
@@ -47,9 +43,9 @@ class Dense:
         self.weight = weight.detach().contiguous()
         self.bias = None if bias is None else bias.detach()
         self.activation = activation
+        self.emulated = is_emulated(weight)
         # torch's default product leaves AVX-512 unused on AMD. With AVX2 alone it is the faster of the two.
-        self.onednn = weight.dtype == torch.float32 and has_onednn(weight.device, "AVX512")
-        self.emulated = _is_emulated(weight)
+        self.onednn = weight.dtype != torch.float16 and not self.emulated and has_onednn(weight.device, "AVX512")
 
     @classmethod
     def of(cls, layer: nn.Linear | nn.Conv1d, activation: str = "none") -> "Dense":
@@ -66,9 +62,7 @@ class Dense:
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self.onednn:
-            return torch.ops.mkldnn._linear_pointwise(
-                rows.contiguous(), self.weight, self.bias, self.activation, [], "none"
-            )
+            return onednn_linear(rows, self.weight, self.bias, self.activation)
         if self.emulated:
             bias = None if self.bias is None else self.bias.float()
             rows = functional.linear(rows.float(), self.weight.float(), bias).bfloat16()

@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from ttsjudge.models.layers import Dense, attention
+from ttsjudge.models.attention import attention
+from ttsjudge.models.layers import Dense
 from ttsjudge.models.whisper_encoder import Block
 
 _MAX_GUESSES = 16

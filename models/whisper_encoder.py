@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import WhisperFeatureExtractor
 
+from ttsjudge.models.attention import self_attention
 from ttsjudge.models.base import Audio
-from ttsjudge.models.layers import Dense, attention
+from ttsjudge.models.layers import Dense
 
 _FFT, _HOP = 400, 160
 FRAME = 2 * _HOP
@@ -57,8 +58,7 @@ class Encoder:
         for start in range(0, len(clips), step):
             early = x = self._embed(clips[start : start + step])
             for depth, block in enumerate(self.blocks, 1):
-                heard = attention(*block.project(x).permute(2, 0, 3, 1, 4))
-                x = block.feed_forward(block.out(heard.transpose(1, 2).flatten(2)).add_(x))
+                x = block.feed_forward(block.out(self_attention(block.project(x))).add_(x))
                 if x.dtype == torch.float16:
                     limit = torch.finfo(x.dtype).max - 1000
                     x.clamp_(-limit, limit)

@@ -9,7 +9,7 @@ from support.asr_speech import heard, needs_cuda, spoken
 from support.asr_whisper import stock_tokens
 from support.sounds import noise, silence
 from ttsjudge.catalog import load_catalog
-from ttsjudge.models import layers
+from ttsjudge.models import attention, layers
 from ttsjudge.models.base import RATE
 from ttsjudge.models.loading import load
 from ttsjudge.models.whisper import SPELLINGS
@@ -58,10 +58,12 @@ def test_a_right_a_wrong_and_no_draft_give_the_stock_transcript(judge, english, 
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
-def test_other_cpus_give_the_same_transcripts(english, monkeypatch):
-    """One with AVX-512 takes oneDNN's kernels, and one with several cores gives each its own clips."""
+@pytest.mark.parametrize("avx512", [False, True])
+def test_other_cpus_give_the_same_transcripts(english, monkeypatch, avx512):
+    """AMD's with AVX-512 take other kernels, and one with several cores gives each its own clips."""
     clips, texts, expected = english
-    monkeypatch.setattr(layers, "has_onednn", lambda *_: True)
+    monkeypatch.setattr(layers, "has_onednn", lambda *_: avx512)
+    monkeypatch.setattr(attention, "_mkl_is_slow", lambda: avx512)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     assert heard(load(SPEC), clips, texts) == expected
 
