@@ -75,12 +75,12 @@ def gone(pid):
 class FaultyServer(Server):
     """See `faults_child` for the faults. A shard has about four clips."""
 
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, env=None, **settings):
         self.faults = Path(folder) / "faults"
         self.faults.mkdir(parents=True)
         (self.faults / "sitecustomize.py").write_text("import support.faults_child\n")
         path = os.pathsep.join([str(self.faults), str(Path(__file__).parents[1])])
-        env = {"PYTHONPATH": path, "FAULTS": str(self.faults), "OMP_NUM_THREADS": "1"}
+        env = {"PYTHONPATH": path, "FAULTS": str(self.faults), "OMP_NUM_THREADS": "1"} | (env or {})
         super().__init__(folder, env=env, **{"warm": "ge2e", "shard_clips": 1} | settings)
 
     def submit(self, files, http=None, **options):
