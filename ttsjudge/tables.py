@@ -63,10 +63,14 @@ def _with_interval(found: Estimate, metric: MetricInfo = _PLAIN) -> str:
     return metric.show(found.value) + (f" ({metric.show_interval(found.ci)})" if found.ci else "")
 
 
+def listening_test(test: str) -> str:
+    return "A/B" if test == "ab" else test.upper()
+
+
 def listeners_table(study: Study) -> Table:
     rows = [
         [
-            result.test.upper(),
+            listening_test(result.test),
             result.system,
             result.other or "",
             _with_interval(result.score, MetricInfo("", unit="%", digits=1) if result.votes else _PLAIN),
@@ -83,7 +87,7 @@ def listeners_table(study: Study) -> Table:
 def agreement_table(study: Study) -> Table:
     rows = [
         [
-            a.test.upper(),
+            listening_test(a.test),
             info(a.metric).label,
             a.level,
             f"{a.n:,}",

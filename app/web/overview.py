@@ -15,7 +15,7 @@ from ttsjudge.listening import Agreement, Result, Study
 from ttsjudge.metric_table import MetricInfo, info
 from ttsjudge.schemas import Estimate, Text
 from ttsjudge.store.jobs import JobRecord
-from ttsjudge.tables import agreement_table, listeners_table
+from ttsjudge.tables import agreement_table, listeners_table, listening_test
 
 router = page_router()
 _RECENT = 1000
@@ -112,7 +112,7 @@ def _scores(study: Study) -> Iterator[Intervals]:
 
 def _scatter(agreement: Agreement) -> Scatter:
     points = [(p.automatic, p.listeners, f"{_versus(p.system, p.other)} {p.utt or ''}") for p in agreement.points]
-    return Scatter(info(agreement.metric), points, MetricInfo(agreement.test.upper()))
+    return Scatter(info(agreement.metric), points, MetricInfo(listening_test(agreement.test)))
 
 
 @router.get("/studies/{study_id}")

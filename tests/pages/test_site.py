@@ -126,6 +126,27 @@ def test_a_study_is_linked_from_its_jobs(page, server, api, baseline, candidate)
     assert page.locator(".point").count() == sum(len(each["points"]) for each in study["agreement"]) > 0
 
 
+def test_a_study_shows_preferences_and_screening(page, server, api, baseline, candidate):
+    simulated = [
+        f"r{rater},{utt},{rest}"
+        for rater in range(6)
+        for i, utt in enumerate(server.clips(baseline, api))
+        for rest in (
+            f"rough,clean,ab,{'clean' if rater else 'rough'}",
+            f"rough,clean,cmos,{-1 - (rater + i) % 2}",
+            f"clean,,mushra,{80 + rater + i}",
+            f"rough,,mushra,{30 + 5 * rater}",
+            f"reference,,mushra,{100 if rater else 50}",
+        )
+    ]
+    ratings = "\n".join(["rater,utt,system,other,test,score", *simulated])
+    study = api.post("/v1/studies", params={"jobs": f"{baseline},{candidate}"}, content=ratings).json()
+    page.goto(f"/studies/{study['id']}")
+    expect(page.get_by_text("Screened out by the hidden reference “reference”: r0.")).to_be_visible()
+    expect(page.locator("table").first.get_by_role("row").filter(has_text="A/B")).to_contain_text("16.7%")
+    api.delete(f"/v1/studies/{study['id']}").raise_for_status()
+
+
 def test_status_shows_the_warm_judges(page, baseline):
     page.goto("/status")
     expect(page.locator("#workers")).to_contain_text("whisper-tiny")
