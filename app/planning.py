@@ -11,14 +11,10 @@ from ttsjudge.metric_table import METRICS
 from ttsjudge.plan import PinnedJudge, Plan
 from ttsjudge.protocols import LITE_JUDGES, PROTOCOLS
 from ttsjudge.schemas import ScoringOptions
-from ttsjudge.settings import Settings
+from ttsjudge.settings import Settings, items
 from ttsjudge.store.jobs import GateRules
 
 DEFAULT_METRICS = "wer,sim,mos"
-
-
-def items(text: str | None) -> list[str]:
-    return list(dict.fromkeys(filter(None, (item.strip() for item in (text or "").split(",")))))
 
 
 def _unknown(what: str, names: Iterable[str], known: Iterable[str]) -> list[str]:

@@ -13,6 +13,11 @@ from ttsjudge.batch import Limits
 from ttsjudge.catalog import JudgeSpec, Precision, load_catalog
 
 
+def items(text: str | None) -> list[str]:
+    """The distinct items of a list written with commas."""
+    return list(dict.fromkeys(filter(None, (item.strip() for item in (text or "").split(",")))))
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="TTSJUDGE_", env_nested_delimiter="_", env_nested_max_split=1, env_ignore_empty=True

@@ -14,7 +14,7 @@ from ttsjudge.models.base import Judge
 from ttsjudge.models.loading import load
 from ttsjudge.plan import PinnedJudge
 from ttsjudge.protocols import LITE_JUDGES, PROTOCOLS, STANDARD_JUDGES
-from ttsjudge.settings import Settings
+from ttsjudge.settings import Settings, items
 from ttsjudge.workers.faults import out_of_memory
 
 _HEADROOM = 0.2
@@ -30,7 +30,7 @@ def pick_device(settings: Settings, index: int = 0) -> str:
 
 def usual_judges(settings: Settings) -> list[str]:
     if settings.warm is not None:
-        return [name.strip() for name in settings.warm.split(",") if name.strip()]
+        return items(settings.warm)
     if settings.lite:
         return list(LITE_JUDGES.values())
     return list(dict.fromkeys([*STANDARD_JUDGES.values(), *PROTOCOLS["default"].asr_by_language.values()]))

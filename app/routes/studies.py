@@ -5,12 +5,12 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import Query, Request
 
-from ttsjudge.app.planning import items
 from ttsjudge.app.routes.common import Reference, ServiceDep, Team, api_router
 from ttsjudge.app.studies import attach
 from ttsjudge.app.uploads import body_schema, receive
 from ttsjudge.listening import StoredStudy
 from ttsjudge.schemas import Text
+from ttsjudge.settings import items
 
 router = api_router("listeners")
 _RATINGS_BYTES = 16 << 20

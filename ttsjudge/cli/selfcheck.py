@@ -9,7 +9,7 @@ from ttsjudge.cli import show
 from ttsjudge.client import Client
 from ttsjudge.errors import Refusal, ServiceError
 from ttsjudge.metric_table import info
-from ttsjudge.settings import Settings
+from ttsjudge.settings import Settings, items
 from ttsjudge.workers.judges import usual_judges
 from ttsjudge.workers.selfcheck import check_judge
 
@@ -18,7 +18,7 @@ def judges(settings: Settings, names: str | None) -> bool:
     logs.configure(settings, "selfcheck")
     built_in = load_catalog()
     own = [name for name, spec in settings.catalog.items() if spec != built_in.get(name)]
-    chosen = [name.strip() for name in names.split(",")] if names else dict.fromkeys([*usual_judges(settings), *own])
+    chosen = items(names) or dict.fromkeys([*usual_judges(settings), *own])
     checks = [(name, check) for name in chosen for check in check_judge(settings, name)]
     rows = ([name, check.name, "ok" if check.passed else "FAILED", check.evidence] for name, check in checks)
     show.table(["Judge", "Check", "Result", "Evidence"], rows)
