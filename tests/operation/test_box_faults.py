@@ -19,18 +19,6 @@ def service(tmp_path_factory, new_database):
             yield running
 
 
-def test_the_api_and_the_worker_are_killed(service, server):
-    files = batch("box-killed")
-    with service.gate(after=1):
-        job = service.submit(files)
-        service.held()
-        service.kill("worker-0")
-        service.kill("api")
-    service.http = service.client(service.token)
-    assert outcome(service, job) == undisturbed(server, files)
-    assert service.logged("lease lapsed", job)
-
-
 def test_the_database_drops_every_connection(service, server):
     files = batch("box-dropped")
     with service.gate(after=1):
@@ -62,9 +50,13 @@ def test_a_worker_freezes_with_the_write_lock_and_wakes_after_another_has_finish
     assert not gone(frozen)
 
 
-def test_a_poisonous_clip_fails_alone(service, server):
+def test_a_clip_that_kills_workers_fails_alone_though_the_api_dies_too(service, server):
     files = batch("box-poison", rows=2)
     with service.fault("die_decoding"):
-        found = outcome(service, service.submit(files | {"wavs/u1.wav": clip("box-poison", seconds=6)}))
+        job = service.submit(files | {"wavs/u1.wav": clip("box-poison", seconds=6)})
+        until(lambda: service.struck("die_decoding"))
+        service.kill("api")
+        service.http = service.client(service.token)
+        found = outcome(service, job)
     error = {"/clips/u1/error": "This file killed or hung the worker twice."}
     assert found == undisturbed(server, files | {"wavs/u1.wav": b"no audio"}, error)

@@ -66,9 +66,9 @@ def wrap_worker():
     from sqlalchemy.exc import OperationalError
 
     from ttsjudge.models.ge2e import GE2E
+    from ttsjudge.store import db
     from ttsjudge.store.blobs import Blobs
     from ttsjudge.store.cache import Cache
-    from ttsjudge.store.db import Database
     from ttsjudge.workers import feed
 
     @before(GE2E, "embed")
@@ -106,7 +106,7 @@ def wrap_worker():
         if strikes("blobs"):
             raise ConnectionResetError
 
-    @before(Database, "write")
+    @before(db.Database, "write")
     def _write(_db):
         if strikes("database"):
             raise OperationalError("BEGIN", None, sqlite3.OperationalError("disk I/O error"))
@@ -117,6 +117,7 @@ def wrap_worker():
             time.sleep(setting("slow_database"))
         if strikes("freeze_with_lock"):
             (FOLDER / "freeze_with_lock").unlink()
+            db._FROZEN_SECONDS = 2
             with cache._db.write():
                 os.kill(os.getpid(), signal.SIGSTOP)
 

@@ -15,6 +15,8 @@ from ttsjudge.settings import Settings
 
 T = TypeVar("T")
 
+_FROZEN_SECONDS = 20
+
 
 def chunks(items: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
     rest = iter(items)
@@ -67,7 +69,7 @@ class Database:
             else:  # The timeout frees the lock from a frozen process.
                 connection.execute(
                     text(
-                        "SELECT set_config('idle_in_transaction_session_timeout', '20s', true), "
+                        f"SELECT set_config('idle_in_transaction_session_timeout', '{_FROZEN_SECONDS}s', true), "
                         "pg_advisory_xact_lock(1953788778)"
                     )
                 )
