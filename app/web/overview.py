@@ -105,7 +105,8 @@ def _scores(study: Study) -> Iterator[Intervals]:
     for result in study.results:
         tests[result.test].append(result)
     for test, results in tests.items():
-        metric = MetricInfo("A/B, votes won", unit="%", digits=1) if test == "ab" else MetricInfo(test.upper())
+        label = listening_test(test)
+        metric = MetricInfo(f"{label}, votes won", unit="%", digits=1) if test == "ab" else MetricInfo(label)
         marks = [Mark(_versus(result.system, result.other), result.score) for result in results]
         yield Intervals(metric, marks, {"cmos": 0, "ab": 0.5}.get(test))
 
